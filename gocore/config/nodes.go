@@ -1,0 +1,6 @@
+package config
+
+// Nodes is the [nodes] table.
+type Nodes struct{}
+
+func defaultNodes() Nodes { return Nodes{} }

@@ -1,0 +1,6 @@
+package config
+
+// Policy is the [policy] table.
+type Policy struct{}
+
+func defaultPolicy() Policy { return Policy{} }

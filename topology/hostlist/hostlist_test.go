@@ -1,0 +1,42 @@
+package hostlist
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestExpand(t *testing.T) {
+	for list, want := range map[string]string{
+		"n[08-10,3],login": "n08 n09 n10 n3 login",
+		"r[1-2]n[1-2]-ib":  "r1n1-ib r1n2-ib r2n1-ib r2n2-ib",
+		"a b\n":            "a b",
+	} {
+		if got, err := Expand(list); err != nil || strings.Join(got, " ") != want {
+			t.Errorf("Expand(%q) = %v, %v; want %s", list, got, err, want)
+		}
+	}
+	for _, list := range []string{"n[1", "n1]", "n[3-1]", "n[a]", "n[0-99999999999]"} {
+		if _, err := Expand(list); err == nil {
+			t.Errorf("Expand(%q) passed", list)
+		}
+	}
+}
+
+func TestCompress(t *testing.T) {
+	const want = "n[9-11,013],login,m1"
+	if got := Compress(strings.Fields("n9 n10 n11 n013 login m1")); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestCompressedListsExpandToTheSameNames(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		names := rapid.SliceOf(rapid.StringMatching(`(n|r1n)[019]{0,2}`)).Draw(t, "names")
+		if got, err := Expand(Compress(names)); err != nil || !slices.Equal(got, names) {
+			t.Fatalf("%s gave %v, %v", Compress(names), got, err)
+		}
+	})
+}

@@ -1,0 +1,39 @@
+// Package topology models an InfiniBand fabric and reduces it to the nested
+// groups that placement prices. It knows nothing of jobs.
+package topology
+
+// NoGroup is the parent of a root.
+const NoGroup = -1
+
+// Tree is a fabric reduced to nested groups of hosts. It is immutable once built.
+//
+// Hosts are in depth-first order, so every group holds one range of them, and a
+// group comes before its children. A group holds either child groups or hosts
+// (a leaf), never both. Leaves may lie at different depths.
+type Tree struct {
+	Hosts  []Host
+	Groups []Group
+	// Roots has one group for each fabric; no cable joins two of them.
+	Roots []int
+}
+
+// Host is a machine with at least one cabled adapter.
+type Host struct {
+	Name string  `json:"name"`
+	Gbps float64 `json:"gbps"` // payload rate, summed over its rails
+	Leaf int     `json:"leaf"`
+}
+
+// Group is a set of switches that serve the same hosts: a leaf switch, the
+// leaves under one row of spines, and upward.
+type Group struct {
+	Name     string `json:"name"`
+	Parent   int    `json:"parent"`
+	Children []int  `json:"children,omitempty"`
+	// The group holds Hosts[First:End].
+	First int `json:"first"`
+	End   int `json:"end"`
+	// UplinkGbps is the payload rate of all cables that leave the group upward;
+	// 0 for a root.
+	UplinkGbps float64 `json:"uplink_gbps"`
+}
