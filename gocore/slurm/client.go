@@ -1,0 +1,87 @@
+// Package slurm runs Slurm's client commands and parses what they print. It
+// uses only options and output that hold from Slurm 22.05 to 26.05.
+package slurm
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Client reaches one cluster. The zero value reaches the one in slurm.conf.
+type Client struct {
+	// Cluster, if set, is another cluster on the same slurmdbd.
+	Cluster string
+}
+
+// Error is a command that failed, with what it said.
+type Error struct {
+	Command string
+	Stderr  string
+	Err     error
+}
+
+func (e *Error) Error() string {
+	if e.Stderr != "" {
+		return strings.ReplaceAll(e.Stderr, "\n", "; ")
+	}
+	return fmt.Sprintf("%s: %v", e.Command, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// preference matches the variables with which users filter or restyle the
+// output of Slurm's commands, or point them at another cluster.
+var preference = regexp.MustCompile(`^(SQUEUE_|SINFO_|SACCT_|SCONTROL_|SCANCEL_|SLURM_CLUSTERS=)`)
+
+// Run returns the standard output of squeue, sinfo, sacct, scontrol or scancel,
+// whatever the user's environment asks of them. Times are Unix seconds.
+func (c Client) Run(ctx context.Context, name string, args ...string) (string, error) {
+	cmd := c.command(ctx, name, args)
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), preference.MatchString),
+		"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0")
+	return output(ctx, cmd)
+}
+
+func (c Client) command(ctx context.Context, name string, args []string) *exec.Cmd {
+	if c.Cluster != "" {
+		args = append([]string{"--clusters=" + c.Cluster}, args...)
+	}
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.WaitDelay = time.Second // a site's wrapper script may leave a child on the pipes
+	return cmd
+}
+
+func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return string(out), &Error{cmd.Args[0], strings.TrimSpace(stderr.String()), err}
+	}
+	return string(out), nil
+}
+
+// Settings returns what "scontrol show config" prints, such as MaxArraySize.
+func (c Client) Settings(ctx context.Context) (map[string]string, error) {
+	out, err := c.Run(ctx, "scontrol", "show", "config")
+	if err != nil {
+		return nil, err
+	}
+	settings := map[string]string{}
+	for line := range strings.Lines(out) {
+		if key, value, ok := strings.Cut(line, "="); ok {
+			settings[strings.TrimSpace(key)] = strings.TrimSpace(value)
+		}
+	}
+	return settings, nil
+}

@@ -1,0 +1,84 @@
+package slurm
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Node is a node as slurmctld sees it.
+type Node struct {
+	Name string
+	// State is the base state and its flags, such as IDLE and DRAIN.
+	State []string
+	// Arch is as "uname -m" prints it; "" until the node's slurmd has registered.
+	Arch                    string
+	CPUs, AllocCPUs         int
+	MemoryMB, AllocMemoryMB int
+	Features, Partitions    []string
+	// Gres counts generic resources by "name" or "name:type", such as "gpu:a100".
+	Gres, AllocGres map[string]int
+}
+
+var unusable = []string{"DOWN", "DRAIN", "FAIL", "ERROR", "FUTURE", "UNKNOWN", "INVALID_REG",
+	"MAINTENANCE", "NOT_RESPONDING", "POWER_DOWN", "POWERING_DOWN", "REBOOT_ISSUED", "REBOOT_REQUESTED"}
+
+// Usable reports whether Slurm would start new jobs on the node, given room.
+func (n Node) Usable() bool {
+	return !slices.ContainsFunc(n.State, func(s string) bool { return slices.Contains(unusable, s) })
+}
+
+// Nodes lists the nodes that the caller may see.
+func (c Client) Nodes(ctx context.Context) ([]Node, error) {
+	out, err := c.Run(ctx, "scontrol", "--oneliner", "--details", "show", "nodes")
+	if err != nil {
+		return nil, err
+	}
+	var nodes []Node
+	for line := range strings.Lines(out) {
+		if strings.HasPrefix(line, "NodeName=") {
+			nodes = append(nodes, parseNode(line))
+		}
+	}
+	return nodes, nil
+}
+
+func parseNode(line string) Node {
+	line, _, _ = strings.Cut(line, " CfgTRES=") // free text follows: Reason, Comment, Extra
+	text := func(key string) string {
+		_, rest, _ := strings.Cut(line, key+"=")
+		value, _, _ := strings.Cut(rest, " ")
+		return strings.TrimPrefix(value, "(null)")
+	}
+	number := func(key string) int { n, _ := strconv.Atoi(text(key)); return n }
+	return Node{
+		Name: text("NodeName"), State: split(text(" State"), '+'), Arch: text(" Arch"),
+		CPUs: number(" CPUEfctv"), AllocCPUs: number(" CPUAlloc"),
+		MemoryMB: number(" RealMemory") - number(" MemSpecLimit"), AllocMemoryMB: number(" AllocMem"),
+		Features: split(text(" AvailableFeatures"), ','), Partitions: split(text(" Partitions"), ','),
+		Gres: ParseGres(text(" Gres")), AllocGres: ParseGres(text(" GresUsed")),
+	}
+}
+
+func split(list string, separator rune) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == separator })
+}
+
+var gresDetail = regexp.MustCompile(`:\(null\)|\([^)]*\)`)
+
+// ParseGres reads a list such as "gpu:a100:4(S:0-1),nic". A missing count is 1.
+func ParseGres(list string) map[string]int {
+	counts := map[string]int{}
+	for _, item := range split(gresDetail.ReplaceAllString(list, ""), ',') {
+		count := 1
+		if i := strings.LastIndexByte(item, ':'); i >= 0 {
+			if n, err := strconv.Atoi(item[i+1:]); err == nil {
+				item, count = item[:i], n
+			}
+		}
+		counts[item] += count
+	}
+	return counts
+}
