@@ -1,6 +1,116 @@
 package config
 
-// Nodes is the [nodes] table.
-type Nodes struct{}
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
 
-func defaultNodes() Nodes { return Nodes{} }
+// Nodes is the [nodes] table: what the agents' reports mean for placement.
+type Nodes struct {
+	// Interval is the time between two reports of an agent.
+	Interval Period `toml:"interval"`
+	// Expiry is how long a report counts; read it through Lifetime.
+	Expiry     Period             `toml:"expiry"`
+	Thresholds Thresholds         `toml:"thresholds"`
+	Profiles   map[string]Profile `toml:"profiles"`
+	Scores     ScoreTables        `toml:"scores"`
+}
+
+func defaultNodes() Nodes {
+	return Nodes{Interval: Period(5 * time.Second), Profiles: defaultProfiles(), Scores: defaultScoreTables()}
+}
+
+// Lifetime is the age past which a report or a snapshot no longer counts. It is
+// at least two intervals, or healthy nodes would expire between their reports.
+func (n Nodes) Lifetime() time.Duration {
+	return time.Duration(max(cmp.Or(n.Expiry, 4*n.Interval), 2*n.Interval))
+}
+
+// HasProfile reports whether profile=name means anything.
+func (n Nodes) HasProfile(name string) bool {
+	_, ok := n.Profiles[name]
+	return ok
+}
+
+// Resource is what a job mainly consumes; "" when it is not known.
+type Resource string
+
+// Resources lists them in the order of every array that is indexed by resource.
+var Resources = [...]Resource{"cpu", "memory", "io", "disk", "net"}
+
+// Index is the position in Resources, or -1.
+func (r Resource) Index() int { return slices.Index(Resources[:], r) }
+
+// UnmarshalText accepts only the known resources.
+func (r *Resource) UnmarshalText(text []byte) error {
+	if len(text) > 0 && Resource(text).Index() < 0 {
+		return fmt.Errorf("resource %q is not cpu, memory, io, disk or net", text)
+	}
+	*r = Resource(text)
+	return nil
+}
+
+// Thresholds is the most that a node may use of each resource and still take
+// jobs; 0 where there is no limit.
+type Thresholds struct {
+	CPU    Threshold `toml:"cpu"`
+	Memory Threshold `toml:"memory"`
+	IO     Threshold `toml:"io"`
+	Disk   Threshold `toml:"disk"`
+	Net    Threshold `toml:"net"`
+}
+
+// ByResource orders the thresholds as Resources.
+func (t Thresholds) ByResource() [len(Resources)]Threshold {
+	return [...]Threshold{t.CPU, t.Memory, t.IO, t.Disk, t.Net}
+}
+
+// Threshold is a share of a resource, above 0 and up to 1.
+type Threshold float32
+
+// UnmarshalTOML reads 0.5 or "50%".
+func (t *Threshold) UnmarshalTOML(value any) error {
+	text, percent := strings.CutSuffix(strings.TrimSpace(fmt.Sprint(value)), "%")
+	share, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if percent {
+		share /= 100
+	}
+	if err != nil || !(share > 0 && share <= 1) {
+		return fmt.Errorf(`threshold %v is not a share above 0 and up to 1, such as 0.5 or "50%%"; leave the key out for no limit`, value)
+	}
+	*t = Threshold(share)
+	return nil
+}
+
+func (t Threshold) String() string { return fmt.Sprintf("%.3g%%", 100*t) }
+
+// Period is a time between reports.
+type Period time.Duration
+
+// UnmarshalTOML reads "15s".
+func (p *Period) UnmarshalTOML(value any) error {
+	d, err := time.ParseDuration(fmt.Sprint(value))
+	if err != nil || d < 200*time.Millisecond || d > time.Hour {
+		return fmt.Errorf(`%v is not a time from "200ms" to "1h", such as "15s"`, value)
+	}
+	*p = Period(d)
+	return nil
+}
+
+// Factor is a weight or a score.
+type Factor float64
+
+// UnmarshalTOML accepts a number that is not negative.
+func (f *Factor) UnmarshalTOML(value any) error {
+	number, err := strconv.ParseFloat(fmt.Sprint(value), 64)
+	if err != nil || !(number >= 0 && number <= math.MaxInt16) {
+		return fmt.Errorf("%v is not a number from 0 to %d", value, math.MaxInt16)
+	}
+	*f = Factor(number)
+	return nil
+}

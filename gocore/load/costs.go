@@ -1,0 +1,74 @@
+package load
+
+import "slices"
+
+// unknownUse ranks a node that says nothing behind one that is fully used and
+// has just been filled again.
+const unknownUse = 2
+
+// costs is the answer to one question, kept up to date as work is placed.
+type costs struct {
+	resource, profile int // -1 for none
+	strongest         float32
+	weakest           float32
+	ofNode            []float32
+}
+
+// Costs gives each node's place.Request.HostCost for a job, or nil if there is
+// nothing to go by. The slice belongs to the View, and changes with its charges.
+func (v *View) Costs(uses Resource, profile string) []float32 {
+	c := costs{resource: uses.Index(), profile: slices.Index(v.snapshot.Profiles, profile)}
+	if v.down {
+		c.resource = -1
+	}
+	if c.resource < 0 && c.profile < 0 {
+		return nil
+	}
+	for _, known := range v.costs {
+		if known.resource == c.resource && known.profile == c.profile {
+			return known.ofNode
+		}
+	}
+	if c.profile >= 0 {
+		c.weakest, c.strongest = positiveRange(v.snapshot.Strength[c.profile])
+	}
+	c.ofNode = make([]float32, len(v.names))
+	for node := range c.ofNode {
+		v.price(&c, node)
+	}
+	v.costs = append(v.costs, c)
+	return c.ofNode
+}
+
+func positiveRange(values []float32) (low, high float32) {
+	for _, value := range values {
+		if value > 0 && (low == 0 || value < low) {
+			low = value
+		}
+		if value > high {
+			high = value
+		}
+	}
+	return low, high
+}
+
+// price sets a node's cost to the share of the job's speed that is lost there.
+// Beside other work that wants a share u of a resource, a job gets 1/(1+u) of it.
+func (v *View) price(c *costs, node int) {
+	speed := float32(1)
+	if c.resource >= 0 {
+		use := v.reported(node, c.resource)
+		if !Known(use) {
+			use = unknownUse
+		}
+		speed /= 1 + use + v.placed[node][c.resource]
+	}
+	if c.strongest > 0 {
+		strength := c.weakest / 2
+		if row := v.rows[node]; row >= 0 && Known(v.snapshot.Strength[c.profile][row]) {
+			strength = v.snapshot.Strength[c.profile][row]
+		}
+		speed *= strength / c.strongest
+	}
+	c.ofNode[node] = 1 - speed
+}

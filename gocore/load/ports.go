@@ -1,0 +1,56 @@
+package load
+
+import (
+	"hash/crc32"
+	"math"
+	"slices"
+)
+
+// A packed port is its node's row, its adapter's GUID, its own GUID and its rate.
+const portBytes = 4 + 8 + 8 + 4
+
+// AddPort records a port of the node in the given row. gbps is its payload
+// rate: 0 if the port is down, NaN if it is not known.
+func (s *Snapshot) AddPort(row int, adapter, port uint64, gbps float32) {
+	s.ports = order.AppendUint32(s.ports, uint32(row))
+	s.ports = order.AppendUint64(order.AppendUint64(s.ports, adapter), port)
+	s.ports = order.AppendUint32(s.ports, math.Float32bits(gbps))
+}
+
+// PortsVersion changes when the result of Ports does. It is 0 with no ports.
+func (v *View) PortsVersion() uint64 { return v.portsVersion }
+
+func (s *Snapshot) portsVersion(down bool) uint64 {
+	if len(s.ports) == 0 {
+		return 0
+	}
+	var names uint32
+	var name []byte
+	for _, n := range s.Names {
+		name = append(append(name[:0], n...), '\n')
+		names = crc32.Update(names, crc32.IEEETable, name)
+	}
+	if down {
+		names = ^names
+	}
+	return uint64(names)<<32 | uint64(crc32.ChecksumIEEE(s.ports))
+}
+
+// Ports returns the node that owns each adapter and port GUID, and the live
+// payload rate of each port GUID. Names outlive the collector; rates do not,
+// or a mended cable would stay slow.
+func (v *View) Ports() (names map[uint64]string, gbps map[uint64]float64) {
+	s := v.snapshot
+	names, gbps = map[uint64]string{}, map[uint64]float64{}
+	for p := range slices.Chunk(s.ports, portBytes) {
+		if len(p) < portBytes || int(order.Uint32(p)) >= len(s.Names) {
+			continue
+		}
+		name, port := s.Names[order.Uint32(p)], order.Uint64(p[12:])
+		names[order.Uint64(p[4:])], names[port] = name, name
+		if rate := math.Float32frombits(order.Uint32(p[20:])); rate >= 0 && !v.down {
+			gbps[port] = float64(rate)
+		}
+	}
+	return names, gbps
+}
