@@ -1,6 +1,27 @@
 package config
 
-// Serve is the [serve] table.
-type Serve struct{}
+import "fmt"
 
-func defaultServe() Serve { return Serve{} }
+// Serve is the [serve] table: where sfabric serve listens and is found.
+type Serve struct {
+	Port Port `toml:"port"`
+	// Hosts run sfabric serve; by default, every SlurmctldHost.
+	Hosts []string `toml:"hosts"`
+	// Listen is the one local address to accept calls on; by default, all.
+	Listen string `toml:"listen"`
+}
+
+func defaultServe() Serve { return Serve{Port: 6830} }
+
+// Port is a TCP port.
+type Port uint16
+
+// UnmarshalTOML accepts 1 to 65535.
+func (p *Port) UnmarshalTOML(value any) error {
+	number, _ := value.(int64)
+	if number < 1 || number > 65535 {
+		return fmt.Errorf("port %#v is not a number from 1 to 65535", value)
+	}
+	*p = Port(number)
+	return nil
+}
