@@ -1,0 +1,52 @@
+package place
+
+import "fmt"
+
+const levels = int(WorstLevel)
+
+// Settings is the [placement] table of fabric.toml. Its arrays run from level 1 to 5.
+type Settings struct {
+	// CommShare is the share of its run time that a job spends communicating
+	// when it has the fabric's best rate.
+	CommShare [levels]float64 `toml:"comm_share" json:"comm_share"`
+	// Weight is how much a lost node-hour counts.
+	Weight [levels]float64 `toml:"weight" json:"weight"`
+	// Reserve scales the price of fast hosts; at 0 the first job to come takes them.
+	Reserve float64 `toml:"reserve" json:"reserve"`
+}
+
+// DefaultSettings suits a site that has measured nothing.
+func DefaultSettings() Settings {
+	return Settings{
+		CommShare: [levels]float64{0.5, 0.35, 0.2, 0.08, 0.01},
+		Weight:    [levels]float64{1.5, 1, 1, 1, 1},
+		Reserve:   1,
+	}
+}
+
+// Validate names the first key that is out of range.
+func (s Settings) Validate() error {
+	for i := range levels {
+		if share := s.CommShare[i]; !(share > 0 && share <= 1) {
+			return fmt.Errorf("comm_share of level %d is %v; it must be above 0 and at most 1", i+1, share)
+		}
+		if weight := s.Weight[i]; !(weight > 0 && weight <= 1000) {
+			return fmt.Errorf("weight of level %d is %v; it must be above 0 and at most 1000", i+1, weight)
+		}
+	}
+	if !(s.Reserve >= 0 && s.Reserve <= 1000) {
+		return fmt.Errorf("reserve is %v; it must be from 0 to 1000", s.Reserve)
+	}
+	return nil
+}
+
+// index is the level's place in the arrays; a level out of range is the default one.
+func (l Level) index() int {
+	if l < BestLevel || l > WorstLevel {
+		l = DefaultLevel
+	}
+	return int(l - BestLevel)
+}
+
+// value is the weighted node time that one host of a level loses per unit of pace.
+func (s *Settings) value(level int) float64 { return s.CommShare[level] * s.Weight[level] }
