@@ -2,6 +2,7 @@ package score
 
 import (
 	"cmp"
+	"math"
 
 	"sfabric/gocore/config"
 )
@@ -10,11 +11,11 @@ import (
 // 1 is the best of all in every score that the profile weighs. An unknown score
 // counts as the lowest known one; a machine with none known has no strength.
 func Strengths(all []Scores, p config.Profile) []*float64 {
-	var lowest, highest [3]float64
+	lowest, highest := [3]float64{math.Inf(1), math.Inf(1), math.Inf(1)}, [3]float64{}
 	for _, scores := range all {
 		for i, part := range scores.Parts() {
-			if *part != nil && **part > 0 {
-				lowest[i], highest[i] = min(cmp.Or(lowest[i], **part), **part), max(highest[i], **part)
+			if *part != nil {
+				lowest[i], highest[i] = min(lowest[i], **part), max(highest[i], **part)
 			}
 		}
 	}
