@@ -4,8 +4,10 @@ package slurm
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -18,6 +20,8 @@ import (
 type Client struct {
 	// Cluster, if set, is another cluster on the same slurmdbd.
 	Cluster string
+	// Dir, if set, is the directory that commands run in, and so their jobs.
+	Dir string
 }
 
 // Error is a command that failed, with what it said.
@@ -54,18 +58,18 @@ func (c Client) command(ctx context.Context, name string, args []string) *exec.C
 		args = append([]string{"--clusters=" + c.Cluster}, args...)
 	}
 	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = c.Dir
 	cmd.WaitDelay = time.Second // a site's wrapper script may leave a child on the pipes
 	return cmd
 }
 
-func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+// output copies what the command says on standard error to the watchers too.
+func output(ctx context.Context, cmd *exec.Cmd, watchers ...io.Writer) (string, error) {
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stderr = io.MultiWriter(append(watchers, &stderr)...)
 	out, err := cmd.Output()
 	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
+		err = cmp.Or(context.Cause(ctx), err)
 		return string(out), &Error{cmd.Args[0], strings.TrimSpace(stderr.String()), err}
 	}
 	return string(out), nil

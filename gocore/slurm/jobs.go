@@ -22,6 +22,8 @@ type Job struct {
 	NodeList string
 	// CPUs are allocated, or asked for by each waiting task.
 	CPUs int
+	// Priority is 0 for a job on hold.
+	Priority int
 }
 
 var ended = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL",
@@ -34,12 +36,12 @@ func (j Job) Ended() bool { return slices.Contains(ended, j.State) }
 // ended appear only with "--states=all", and only for MinJobAge.
 func (c Client) Jobs(ctx context.Context, filters ...string) ([]Job, error) {
 	rows, err := c.Queue(ctx, []string{"JobID", "ArrayJobID", "ArrayTaskID", "Name", "UserName",
-		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs"}, filters...)
+		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong"}, filters...)
 	jobs := make([]Job, len(rows))
 	for i, r := range rows {
 		number := func(field int) int { n, _ := strconv.Atoi(r[field]); return n }
 		jobs[i] = Job{number(0), number(1), parseTasks(r[2]), r[3], r[4], r[5],
-			strings.TrimPrefix(r[6], "(null)"), r[7], r[8], r[9], number(10)}
+			strings.TrimPrefix(r[6], "(null)"), r[7], r[8], r[9], number(10), number(11)}
 	}
 	return jobs, err
 }
