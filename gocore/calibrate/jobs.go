@@ -34,11 +34,49 @@ type Result struct {
 	Node     string            `json:"node"`
 	Measured score.Measurement `json:"measured,omitzero"`
 	Error    string            `json:"error,omitzero"`
+	Before   score.Scores      `json:"before"`
+	After    score.Scores      `json:"after"`
 }
 
-// Choose returns the named nodes or, with no names, one node of each kind of
+// Calibrate measures the named nodes, or one of each kind, and has sfabric serve
+// store the results of the jobs that succeed.
+func (j Jobs) Calibrate(ctx context.Context, site serve.Site, names []string) ([]Result, error) {
+	var before, after collector.Listing
+	if err := site.Ask(ctx, collector.ListPath, collector.Query{By: "cpu"}, &before); err != nil {
+		return nil, err
+	}
+	nodes, err := slurm.Client{}.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if nodes, err = choose(&before, nodes, names); err != nil {
+		return nil, err
+	}
+	results := j.run(ctx, nodes)
+	// An interrupt keeps what has been measured.
+	ctx = context.WithoutCancel(ctx)
+	if err := store(ctx, site, results); err != nil {
+		return nil, err
+	}
+	err = site.Ask(ctx, collector.ListPath, collector.Query{}, &after)
+	was, is := scoresByName(&before), scoresByName(&after)
+	for i := range results {
+		results[i].Before, results[i].After = was[results[i].Node], is[results[i].Node]
+	}
+	return results, err
+}
+
+func scoresByName(listing *collector.Listing) map[string]score.Scores {
+	scores := map[string]score.Scores{}
+	for _, node := range listing.Nodes {
+		scores[node.Name] = node.Scores
+	}
+	return scores
+}
+
+// choose returns the named nodes or, with no names, one node of each kind of
 // hardware, an idle one if there is any. The listing's order breaks ties.
-func Choose(listing *collector.Listing, nodes []slurm.Node, names []string) (chosen []slurm.Node, err error) {
+func choose(listing *collector.Listing, nodes []slurm.Node, names []string) (chosen []slurm.Node, err error) {
 	byName := map[string]slurm.Node{}
 	for _, node := range nodes {
 		byName[node.Name] = node
@@ -71,8 +109,8 @@ func Choose(listing *collector.Listing, nodes []slurm.Node, names []string) (cho
 	return chosen, nil
 }
 
-// Run measures each node in a job that has it alone.
-func (j Jobs) Run(ctx context.Context, nodes []slurm.Node) []Result {
+// run measures each node in a job that has it alone.
+func (j Jobs) run(ctx context.Context, nodes []slurm.Node) []Result {
 	results, slots := make([]Result, len(nodes)), make(chan struct{}, atOnce)
 	var running sync.WaitGroup
 	for i, node := range nodes {
@@ -102,8 +140,7 @@ func (j Jobs) measure(ctx context.Context, node slurm.Node, into *score.Measurem
 	return nil
 }
 
-// Store hands the results of the jobs that succeeded to sfabric serve.
-func Store(ctx context.Context, site serve.Site, results []Result) error {
+func store(ctx context.Context, site serve.Site, results []Result) error {
 	const perCall = 100 // well within the limit on the size of a call
 	for some := range slices.Chunk(results, perCall) {
 		update := collector.Calibration{Measured: map[string]score.Measurement{}}

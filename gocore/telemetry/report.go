@@ -19,10 +19,10 @@ const Version = 1
 // Path is where sfabric serve takes reports.
 const Path = "/v1/report"
 
-const (
-	maxPorts  = 64
-	maxWindow = 24 * time.Hour
-)
+// MaxPorts is the most RDMA ports that a report may have.
+const MaxPorts = 64
+
+const maxWindow = 24 * time.Hour
 
 // Report is one node's heartbeat.
 type Report struct {
@@ -65,7 +65,7 @@ type Port struct {
 	GUID        GUID   `json:"guid,omitzero"`
 	LinkLayer   string `json:"link_layer,omitzero"`
 	State       string `json:"state,omitzero"`
-	// Gbps is the payload rate: 0 for a port that is not active.
+	// Gbps is the payload rate: 0 for a port that is down.
 	Gbps          *float64 `json:"gbps"`
 	SentBytes     *uint64  `json:"sent_bytes,omitzero"`
 	ReceivedBytes *uint64  `json:"received_bytes,omitzero"`
@@ -101,8 +101,8 @@ func (r *Report) Check() error {
 		return errors.New("the report's time or window is wrong")
 	case slices.ContainsFunc(shares[:], outside(1)):
 		return errors.New("a load lies outside 0 to 1")
-	case len(r.Ports) > maxPorts:
-		return fmt.Errorf("%d ports are more than the limit of %d", len(r.Ports), maxPorts)
+	case len(r.Ports) > MaxPorts:
+		return fmt.Errorf("%d ports are more than the limit of %d", len(r.Ports), MaxPorts)
 	case slices.ContainsFunc(r.Ports, func(p Port) bool { return outside(1e5)(p.Gbps) }):
 		return errors.New("a port's rate lies outside 0 to 100,000 Gb/s")
 	}
