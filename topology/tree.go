@@ -36,4 +36,15 @@ type Group struct {
 	// UplinkGbps is the payload rate of all cables that leave the group upward;
 	// 0 for a root.
 	UplinkGbps float64 `json:"uplink_gbps"`
+	// Switches holds the group's own switches, as indexes of Fabric.Devices.
+	Switches []int `json:"-"`
+}
+
+// HostNames lists a group's hosts in the tree's order.
+func (t *Tree) HostNames(g Group) []string {
+	names := make([]string, 0, g.End-g.First)
+	for _, h := range t.Hosts[g.First:g.End] {
+		names = append(names, h.Name)
+	}
+	return names
 }

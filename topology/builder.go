@@ -1,0 +1,129 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// maxSize bounds the devices and the cables of a fabric, and so a reader's memory.
+const maxSize = 1 << 22
+
+// Builder assembles a Fabric from devices and cables that may each be given
+// more than once, as a discovery lists a cable from both its ends.
+type Builder struct {
+	devices []Device
+	index   map[GUID]int32
+	cables  []Cable
+	// heard has bit 0 set if a cable was listed from its end A, and bit 1 if from B.
+	heard   []uint8
+	cableAt map[uint64]int32
+	err     error
+}
+
+func portKey(e End) uint64 { return uint64(e.Device)<<16 | uint64(e.Port) }
+
+// Device returns the index of the device with d's GUID, and adds d if there is none.
+func (b *Builder) Device(d Device) int32 {
+	if i, ok := b.index[d.GUID]; ok {
+		if known := b.devices[i]; known.Kind != d.Kind {
+			b.fail("GUID %v belongs to both a %v and a %v", d.GUID, known.Kind, d.Kind)
+		}
+		return i
+	}
+	if b.index == nil {
+		b.index, b.cableAt = map[GUID]int32{}, map[uint64]int32{}
+	}
+	if len(b.devices) >= maxSize {
+		b.fail("more than %d devices", maxSize)
+	}
+	d.Description = cleanDescription(d.Description)
+	b.index[d.GUID] = int32(len(b.devices))
+	b.devices = append(b.devices, d)
+	return int32(len(b.devices) - 1)
+}
+
+// cleanDescription returns a copy, so that it does not hold its whole line in memory.
+func cleanDescription(text string) string {
+	return strings.Clone(strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)))
+}
+
+// Cable adds a cable as seen from one end. An end with no GUID gets its device's.
+func (b *Builder) Cable(from, to End, rate Rate) {
+	i, known := b.cableAt[portKey(from)]
+	if !known {
+		i, known = b.cableAt[portKey(to)]
+	}
+	if !known {
+		if len(b.cables) >= maxSize {
+			b.fail("more than %d cables", maxSize)
+		}
+		i = int32(len(b.cables))
+		b.cableAt[portKey(from)], b.cableAt[portKey(to)] = i, i
+		b.cables, b.heard = append(b.cables, Cable{A: from, B: to}), append(b.heard, 0)
+	}
+	c, side := &b.cables[i], uint8(1)
+	if portKey(c.A) == portKey(to) || portKey(c.B) == portKey(from) {
+		from, to, side = to, from, 2
+	}
+	if portKey(c.A) != portKey(from) || portKey(c.B) != portKey(to) {
+		b.fail("one port has two cables, %s to %s and %s to %s: two devices share a GUID, or two discoveries are mixed",
+			b.describe(c.A), b.describe(c.B), b.describe(from), b.describe(to))
+	}
+	c.A.GUID, c.B.GUID = cmp.Or(c.A.GUID, from.GUID), cmp.Or(c.B.GUID, to.GUID)
+	c.Rate = slower(c.Rate, rate)
+	b.heard[i] |= side
+}
+
+func (b *Builder) taken(e End) bool {
+	_, ok := b.cableAt[portKey(e)]
+	return ok
+}
+
+func (b *Builder) describe(e End) string {
+	d := b.devices[e.Device]
+	return fmt.Sprintf("port %d of %q (%v)", e.Port, d.Description, d.GUID)
+}
+
+func (b *Builder) fail(format string, args ...any) {
+	if b.err == nil {
+		b.err = fmt.Errorf(format, args...)
+	}
+}
+
+// Fabric puts what was added in canonical order. It spends the builder.
+func (b *Builder) Fabric() (*Fabric, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	f := &Fabric{Devices: b.devices, Cables: b.cables}
+	slices.SortFunc(f.Devices, func(x, y Device) int {
+		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.GUID, y.GUID))
+	})
+	moved := make([]int32, len(f.Devices))
+	for i, d := range f.Devices {
+		moved[b.index[d.GUID]] = int32(i)
+	}
+	settle := func(e End) End {
+		e.Device = moved[e.Device]
+		if d := f.Devices[e.Device]; d.Kind == Switch || e.GUID == 0 {
+			e.GUID = d.GUID
+		}
+		return e
+	}
+	for i := range f.Cables {
+		c := &f.Cables[i]
+		if c.A, c.B = settle(c.A), settle(c.B); portKey(c.A) > portKey(c.B) {
+			c.A, c.B = c.B, c.A
+		}
+	}
+	slices.SortFunc(f.Cables, func(x, y Cable) int { return cmp.Compare(portKey(x.A), portKey(y.A)) })
+	return f, nil
+}

@@ -1,0 +1,325 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sfabric/topology/hostlist"
+)
+
+// Naming says which host each adapter belongs to. The zero Naming takes the
+// first word of an adapter's description, without its domain.
+type Naming struct {
+	// Nodes holds Slurm's node names. If there are any, only they can be hosts.
+	Nodes []string
+	// Hostnames gives a node's NodeHostname, by node name.
+	Hostnames map[string]string
+	// Pattern finds the host name in the descriptions that it matches: its
+	// groups joined, or with no groups the whole match.
+	Pattern *regexp.Regexp
+	// GUIDs names adapters by node or port GUID, whatever else names them.
+	GUIDs map[GUID]string
+	// Reported gives the node whose agent reported a node or port GUID.
+	Reported map[GUID]string
+	// PortGbps is a port's payload rate now, by port GUID; 0 for one that is down.
+	PortGbps map[GUID]float64
+	// IgnoreAdapters leaves out the adapters whose descriptions it matches.
+	IgnoreAdapters *regexp.Regexp
+	// IgnoreFabrics leaves out each fabric that has a switch whose description
+	// or GUID it matches.
+	IgnoreFabrics *regexp.Regexp
+}
+
+// Match says how an adapter was matched to a host, or why it was not.
+type Match uint8
+
+// The outcomes of matching.
+const (
+	NoHost     Match = iota // a switch, a router, an aggregation node, or left out
+	Matched                 // it belongs to the host
+	Unnamed                 // its description is empty or a default
+	Ambiguous               // two machines claim the name
+	NotInSlurm              // a storage server or login node, say
+)
+
+// Owner is the host that a device belongs to, or claims to.
+type Owner struct {
+	Host  string
+	Match Match
+}
+
+// Owners matches each of f.Devices to a host.
+func (f *Fabric) Owners(n Naming) []Owner {
+	owners := make([]Owner, len(f.Devices))
+	nodes := indexNodes(n)
+	given := f.givenNames(n)
+	var claims []claim
+	for i, wanted := range f.candidates(n) {
+		if !wanted {
+			continue
+		}
+		name, certain := given[int32(i)]
+		if !certain {
+			name = n.nameIn(f.Devices[i].Description)
+		}
+		if owners[i] = nodes.owner(name); owners[i].Match == Matched && !certain {
+			claims = append(claims, claim{i, owners[i].Host, name})
+		}
+	}
+	f.refuseRivals(claims, owners)
+	return owners
+}
+
+// candidates marks the cabled adapters that are not left out.
+func (f *Fabric) candidates(n Naming) []bool {
+	subnets, ignored := f.subnets(), map[int]bool{}
+	for i, d := range f.Devices {
+		if d.Kind == Switch && (matches(n.IgnoreFabrics, d.Description) || matches(n.IgnoreFabrics, d.GUID.String())) {
+			ignored[subnets.find(i)] = true
+		}
+	}
+	wanted := make([]bool, len(f.Devices))
+	for _, c := range f.Cables {
+		for _, end := range []End{c.A, c.B} {
+			if d := f.Devices[end.Device]; d.Kind == Adapter && !ignored[subnets.find(int(c.A.Device))] {
+				wanted[end.Device] = !isAggregationNode(d.Description) && !matches(n.IgnoreAdapters, d.Description)
+			}
+		}
+	}
+	return wanted
+}
+
+func matches(pattern *regexp.Regexp, text string) bool {
+	return pattern != nil && pattern.MatchString(text)
+}
+
+// givenNames returns, by device, the names that do not depend on descriptions.
+func (f *Fabric) givenNames(n Naming) map[int32]string {
+	given := map[int32]string{}
+	for _, names := range []map[GUID]string{n.Reported, n.GUIDs} {
+		for _, c := range f.Cables {
+			for _, end := range []End{c.A, c.B} {
+				if name := cmp.Or(names[end.GUID], names[f.Devices[end.Device].GUID]); name != "" {
+					given[end.Device] = name
+				}
+			}
+		}
+	}
+	return given
+}
+
+func isAggregationNode(description string) bool {
+	return strings.Contains(description, "Aggregation Node")
+}
+
+var (
+	vendors = []string{"Mellanox Technologies", "ConnectX", "InfiniHost", "InfiniPath", "BlueField", "Infiniscale", "QLogic ", "Voltaire ", "NVIDIA "}
+	// stockName matches what stands first when a host had no name yet as its driver loaded.
+	stockName = regexp.MustCompile(`(?i)^(localhost|unknown|none|ubuntu|debian|HCA-\d+|(mlx\d|hfi1)_\d+)(\.|$)`)
+)
+
+func isFactoryDefault(description string) bool {
+	return slices.ContainsFunc(vendors, func(vendor string) bool { return strings.Contains(description, vendor) })
+}
+
+// nameIn returns the host name in a description, or "".
+func (n Naming) nameIn(description string) string {
+	if n.Pattern != nil {
+		if groups := n.Pattern.FindStringSubmatch(description); groups != nil {
+			return firstName(strings.Join(groups[min(1, len(groups)-1):], ""))
+		}
+	}
+	if name := firstName(description); !isFactoryDefault(description) && !stockName.MatchString(name) {
+		return name
+	}
+	return ""
+}
+
+// firstName returns the first word of text, if it can be a host name.
+func firstName(text string) string {
+	name, _, _ := strings.Cut(strings.TrimLeft(text, `"' `), " ")
+	name = strings.TrimRight(name, `"':,.`)
+	for i, c := range []byte(name) {
+		if !isDigit(c) && (c|0x20 < 'a' || c|0x20 > 'z') && (i == 0 || c != '-' && c != '_' && c != '.') {
+			return ""
+		}
+	}
+	return name
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func shortName(name string) string {
+	if short, _, _ := strings.Cut(name, "."); strings.Trim(short, "0123456789") != "" {
+		return short
+	}
+	return name // an IP address
+}
+
+// nodeIndex finds Slurm's node for a host name. A spelling that fits several nodes maps to "".
+type nodeIndex struct {
+	open         bool // there is no list of nodes, so any name is a host
+	exact, loose map[string]string
+}
+
+func indexNodes(n Naming) nodeIndex {
+	index := nodeIndex{len(n.Nodes) == 0, make(map[string]string, len(n.Nodes)), make(map[string]string, len(n.Nodes))}
+	add := func(to map[string]string, key, node string) {
+		if other, taken := to[key]; taken && other != node {
+			node = ""
+		}
+		to[key] = node
+	}
+	for _, node := range n.Nodes {
+		hostname := cmp.Or(n.Hostnames[node], node)
+		add(index.exact, hostname, node)
+		add(index.loose, strings.ToLower(shortName(hostname)), node)
+	}
+	for _, node := range n.Nodes {
+		if short := strings.ToLower(shortName(node)); n.Hostnames[node] != "" {
+			if _, taken := index.loose[short]; !taken {
+				index.loose[short] = node
+				index.exact[node] = node
+			}
+		}
+	}
+	return index
+}
+
+func (x nodeIndex) owner(name string) Owner {
+	if name == "" {
+		return Owner{"", Unnamed}
+	}
+	short := shortName(name)
+	key := strings.ToLower(short)
+	if x.open && x.loose[key] == "" {
+		x.loose[key] = short
+	}
+	loose, known := x.loose[key]
+	switch node := cmp.Or(x.exact[name], x.exact[strings.ToLower(name)], loose); {
+	case node != "":
+		return Owner{node, Matched}
+	case known:
+		return Owner{short, Ambiguous}
+	}
+	return Owner{short, NotInSlurm}
+}
+
+// claim is an adapter's own word for its host.
+type claim struct {
+	device     int
+	host, name string
+}
+
+// refuseRivals unmatches a host's adapters if they cannot all be in one machine.
+func (f *Fabric) refuseRivals(claims []claim, owners []Owner) {
+	slices.SortStableFunc(claims, func(a, b claim) int { return strings.Compare(a.host, b.host) })
+	for len(claims) > 0 {
+		n := 1
+		for n < len(claims) && claims[n].host == claims[0].host {
+			n++
+		}
+		if n > 1 && f.rivals(claims[:n]) {
+			for _, c := range claims[:n] {
+				owners[c.device].Match = Ambiguous
+			}
+		}
+		claims = claims[n:]
+	}
+}
+
+// rivals reports whether two adapters have the same description or different
+// domains. An adapter that has gone is no rival to one that is there.
+func (f *Fabric) rivals(claims []claim) bool {
+	present := func(c claim) bool { return f.Devices[c.device].MissingSince == 0 }
+	anyPresent := slices.ContainsFunc(claims, present)
+	seen, domain := map[string]bool{}, ""
+	for _, c := range claims {
+		if anyPresent && !present(c) {
+			continue
+		}
+		_, own, _ := strings.Cut(strings.ToLower(c.name), ".")
+		description := strings.ToLower(strings.Replace(f.Devices[c.device].Description, c.name, c.host, 1))
+		if domain = cmp.Or(domain, own); seen[description] || own != "" && own != domain {
+			return true
+		}
+		seen[description] = true
+	}
+	return false
+}
+
+// ReadGUIDMap reads lines of a GUID and a host name. That covers the files of
+// ibnetdiscover's --node-name-map, in which a name's first word is the host.
+func ReadGUIDMap(r io.Reader) (map[GUID]string, error) {
+	names := map[GUID]string{}
+	return names, eachLine(r, func(text string) error {
+		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t,;=\"", r) })
+		if len(words) == 0 || words[0][0] == '#' || strings.EqualFold(words[0], "guid") {
+			return nil
+		}
+		guid, err := ParseGUID(words[0])
+		switch {
+		case err != nil:
+			return err
+		case len(words) < 2 || words[1][0] == '#':
+			return fmt.Errorf("%v has no host name", guid)
+		case names[guid] != "" && names[guid] != words[1]:
+			return fmt.Errorf("%v is both %s and %s", guid, names[guid], words[1])
+		}
+		names[guid] = words[1]
+		return nil
+	})
+}
+
+// SwitchNames gives each switch a short name that no other has, by device.
+func (f *Fabric) SwitchNames() []string {
+	var names []string
+	uses := map[string]int{}
+	for _, d := range f.Devices {
+		if d.Kind == Switch {
+			names = append(names, switchName(d.Description))
+			uses[names[len(names)-1]]++
+		}
+	}
+	for i, name := range names {
+		if name == "" || uses[name] > 1 {
+			names[i] = fmt.Sprintf("%s-%016x", cmp.Or(name, "S"), uint64(f.Devices[i].GUID))
+		}
+	}
+	return names
+}
+
+// managedSwitch matches "MF0;name:MQM8700/U1", and a director's "MF0;name:MCS8500/L01/U1".
+var managedSwitch = regexp.MustCompile(`^MF\d+;(.*):[^/]*(/.*)?/U\d+$`)
+
+func switchName(description string) string {
+	if m := managedSwitch.FindStringSubmatch(description); m != nil {
+		return m[1] + m[2]
+	}
+	if strings.Contains(description, "Mellanox Technologies") {
+		return ""
+	}
+	return description
+}
+
+// CompareNames orders names as people do: n9 before n10.
+func CompareNames(a, b string) int {
+	same := 0
+	for same < len(a) && same < len(b) && a[same] == b[same] {
+		same++
+	}
+	digits := func(name string) int { return len(name) - same - len(strings.TrimLeft(name[same:], "0123456789")) }
+	if x, y := digits(a), digits(b); x != y && (x > 0 && y > 0 || same > 0 && isDigit(a[same-1])) {
+		return cmp.Compare(x, y)
+	}
+	return strings.Compare(a[same:], b[same:])
+}
+
+// HostList writes each name once, in order, as a Slurm host list.
+func HostList(names []string) string {
+	return hostlist.Compress(slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames)))
+}

@@ -1,0 +1,129 @@
+// Package store keeps discovered fabrics in an SQLite file.
+//
+// A store is never changed in place: a writer makes a new file and renames it,
+// which is safe on NFS. Each discovery is one row that holds its topology.list,
+// gzipped, so one read fetches a fabric and a checksum covers all of it.
+package store
+
+import (
+	"bytes"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+
+	"sfabric/topology"
+)
+
+const (
+	// FileName is the store's name under StateSaveLocation.
+	FileName = "fabric.db"
+	// ListName is the name of the readable copy beside it.
+	ListName = "topology.list"
+
+	applicationID = 0x53464142 // "SFAB"
+	version       = 1
+)
+
+// ErrForeign marks a file that is whole but not ours to replace.
+var ErrForeign = errors.New("not a store that this sfabric can use")
+
+// Discovery is a stored fabric that differed from the one before it.
+type Discovery struct {
+	ID   int       `json:"id"`
+	Time time.Time `json:"time"`
+	topology.Counts
+}
+
+// Load returns the newest fabric, with the hosts kept at their last known place.
+// If there is no store, the error is fs.ErrNotExist.
+func Load(path string) (*topology.Fabric, error) { return LoadEarlier(path, 0) }
+
+// LoadEarlier returns the fabric as it was that many changes ago.
+func LoadEarlier(path string, changes int) (f *topology.Fabric, err error) {
+	err = read(path, func(db *sql.DB) error {
+		var list []byte
+		err := db.QueryRow(`SELECT list FROM discoveries ORDER BY id DESC LIMIT 1 OFFSET ?`, changes).Scan(&list)
+		if err == nil {
+			f, err = topology.Read(bytes.NewReader(list))
+		}
+		return err
+	})
+	return f, err
+}
+
+// History lists the stored discoveries, the newest first.
+func History(path string) (history []Discovery, err error) {
+	err = read(path, func(db *sql.DB) error {
+		rows, err := db.Query(`SELECT id, time, switches, adapters, cables, missing FROM discoveries ORDER BY id DESC`)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = rows.Close() }()
+		for rows.Next() {
+			var d Discovery
+			if err := rows.Scan(&d.ID, &d.Time, &d.Switches, &d.Adapters, &d.Cables, &d.Missing); err != nil {
+				return err
+			}
+			history = append(history, d)
+		}
+		return rows.Err()
+	})
+	return history, err
+}
+
+// Confirmed is when a discovery last succeeded, whether or not it changed the store.
+func Confirmed(path string) (time.Time, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if stamp, err := os.Stat(stampPath(path)); err == nil && stamp.ModTime().After(info.ModTime()) {
+		info = stamp
+	}
+	return info.ModTime(), nil
+}
+
+func stampPath(path string) string { return path + ".confirmed" }
+
+// uri names a file to SQLite, whatever characters its path has.
+func uri(path, options string) string {
+	return "file:" + (&url.URL{Path: filepath.Clean(path)}).EscapedPath() + "?" + options
+}
+
+func read(path string, use func(*sql.DB) error) error {
+	file, err := os.Open(path) // SQLite does not say why it cannot open a file
+	if err != nil {
+		return err
+	}
+	_ = file.Close()
+	db, err := sql.Open("sqlite3", uri(path, "mode=ro&immutable=1&_cache_size=-256"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }()
+	var id, found int
+	err = db.QueryRow(`SELECT * FROM pragma_application_id, pragma_user_version`).Scan(&id, &found)
+	switch {
+	case err == nil && id != applicationID && hasTables(db):
+		return fmt.Errorf("%s is %w: it is another program's database", path, ErrForeign)
+	case err == nil && found > version:
+		return fmt.Errorf("%s is %w: it has version %d, not %d; upgrade sfabric", path, ErrForeign, found, version)
+	case err == nil:
+		err = use(db)
+	}
+	if err != nil {
+		return fmt.Errorf("%s is corrupt or no fabric store (%w); topo-rebuild makes a new one", path, err)
+	}
+	return nil
+}
+
+func hasTables(db *sql.DB) bool {
+	var tables int
+	return db.QueryRow(`SELECT count(*) FROM sqlite_schema`).Scan(&tables) == nil && tables > 0
+}

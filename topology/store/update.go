@@ -1,0 +1,203 @@
+package store
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"sfabric/topology"
+)
+
+const (
+	historyLength = 20
+	lockWait      = time.Minute
+	// readable lets SlurmUser read what root's cron job wrote, whatever its umask.
+	readable = 0o644
+)
+
+// Options steer an Update.
+type Options struct {
+	Now time.Time
+	// Expiry is how long a missing host keeps its place.
+	Expiry time.Duration
+	// Force accepts a discovery that lost more than a tenth of the switches.
+	Force bool
+}
+
+// Result is what an Update did.
+type Result struct {
+	// Before is nil if no fabric could be loaded.
+	Before, After *topology.Fabric
+	// Damage says why the file that was there has been set aside.
+	Damage error
+}
+
+// Changed reports whether the store was replaced.
+func (r Result) Changed() bool { return r.Before == nil || !r.Before.Equal(r.After) }
+
+// Update stores a discovery, with topology.list beside it. If nothing has
+// changed it leaves both untouched. On any failure the store stays whole.
+func Update(ctx context.Context, path string, found *topology.Fabric, o Options) (Result, error) {
+	unlock, err := lock(ctx, path)
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
+	r, err := merge(path, found, o)
+	if err != nil {
+		return r, err
+	}
+	var list bytes.Buffer
+	zip, _ := gzip.NewWriterLevel(&list, gzip.BestSpeed) // the level is valid
+	listPath := filepath.Join(filepath.Dir(path), ListName)
+	defer func() { _, _ = os.Remove(draft(path)), os.Remove(draft(listPath)) }()
+
+	if r.Changed() || !holdsList(listPath, r.After) {
+		if err := writeDraft(listPath, func(file *os.File) error { return r.After.WriteList(io.MultiWriter(file, zip)) }); err != nil {
+			return r, err
+		}
+		if r.Changed() {
+			_ = zip.Close() // writes to memory
+			if err := replace(path, r, list.Bytes(), o.Now); err != nil {
+				return r, err
+			}
+		}
+		if err := publish(listPath); err != nil {
+			return r, err
+		}
+	}
+	return r, confirm(path)
+}
+
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	// The lock is the folder's, as topology.list is.
+	file := flock.New(filepath.Join(filepath.Dir(path), "."+ListName+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o600))
+	if _, err := file.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another topo-rebuild has held %s for %v", file.Path(), lockWait)
+	} else if err != nil {
+		return nil, err
+	}
+	return func() { _ = file.Unlock() }, nil
+}
+
+// merge decides what the store is to hold.
+func merge(path string, found *topology.Fabric, o Options) (r Result, err error) {
+	r.Before, err = Load(path)
+	_, unreadable := errors.AsType[*fs.PathError](err)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return Result{After: found}, nil
+	case errors.Is(err, ErrForeign) || unreadable:
+		return r, err
+	case err != nil:
+		return Result{After: found, Damage: err}, nil
+	}
+	lost, had := found.LostSwitches(r.Before), r.Before.Counts().Switches
+	if 10*lost > had && !o.Force {
+		return r, fmt.Errorf("the discovery lacks %d of the %d stored switches, more than a tenth; if they are really gone, use --force", lost, had)
+	}
+	if r.After = found; lost == had && had > 0 || found.Equal(r.Before) {
+		return r, nil // nothing is missing, or this is another fabric altogether
+	}
+	r.After, err = found.Keep(r.Before, o.Now, o.Expiry)
+	return r, err
+}
+
+func holdsList(path string, f *topology.Fabric) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	listed, err := topology.Read(file)
+	return err == nil && listed.Equal(f)
+}
+
+// draft is where a file is written before it is renamed. The lock makes a fixed
+// name safe, and so killed runs leave no growing litter.
+func draft(path string) string {
+	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".new")
+}
+
+func writeDraft(path string, write func(*os.File) error) error {
+	_ = os.Remove(draft(path))
+	file, err := os.OpenFile(draft(path), os.O_CREATE|os.O_EXCL|os.O_WRONLY, readable)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Chmod(readable), write(file), file.Sync(), file.Close())
+}
+
+func publish(path string) error {
+	if err := os.Rename(draft(path), path); err != nil {
+		return err
+	}
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
+
+func confirm(path string) error {
+	if err := writeDraft(stampPath(path), func(*os.File) error { return nil }); err != nil {
+		return err
+	}
+	return os.Rename(draft(stampPath(path)), stampPath(path))
+}
+
+func replace(path string, r Result, list []byte, now time.Time) error {
+	err := writeDraft(path, func(file *os.File) error {
+		db, err := sql.Open("sqlite3", uri(file.Name(), "nolock=1&_journal=MEMORY&_sync=OFF"))
+		if err != nil {
+			return err
+		}
+		db.SetMaxOpenConns(1) // an attached database belongs to one connection
+		return errors.Join(fill(db, path, r, list, now), db.Close())
+	})
+	if err != nil {
+		return fmt.Errorf("write %s: %w", draft(path), err)
+	}
+	if r.Damage != nil {
+		if err := os.Rename(path, path+".corrupt"); err != nil {
+			return err
+		}
+	}
+	return publish(path)
+}
+
+func fill(db *sql.DB, path string, r Result, list []byte, now time.Time) error {
+	_, err := db.Exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d;
+		CREATE TABLE discoveries (
+			id INTEGER PRIMARY KEY, time TIMESTAMP NOT NULL,
+			switches INTEGER NOT NULL, adapters INTEGER NOT NULL, cables INTEGER NOT NULL, missing INTEGER NOT NULL,
+			list BLOB NOT NULL -- topology.list, gzipped
+		)`, applicationID, version))
+	if err != nil {
+		return err
+	}
+	if r.Before != nil {
+		// Damaged history must not keep a new fabric out, and a full disk fails the next statement too.
+		_, _ = db.Exec(`ATTACH ? AS old; INSERT INTO discoveries SELECT * FROM old.discoveries ORDER BY id DESC LIMIT ?`,
+			uri(path, "mode=ro&immutable=1"), historyLength-1)
+	}
+	n := r.After.Counts()
+	_, err = db.Exec(`INSERT INTO main.discoveries VALUES (NULL, ?, ?, ?, ?, ?, ?)`,
+		now.UTC().Truncate(time.Second), n.Switches, n.Adapters, n.Cables, n.Missing, list)
+	return err
+}

@@ -1,0 +1,229 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// graph is the fabric with each group found so far drawn as one vertex. A
+// vertex is a set of devices; one that is no group is a bare switch.
+type graph struct {
+	vertices sets
+	groups   map[int]*part
+	trunks   []trunk
+	// links gives the Gb/s between vertices in this round.
+	links map[int]map[int]float64
+}
+
+type trunk struct {
+	a, b int
+	gbps float64
+}
+
+func newGraph(f *Fabric, machines []machine, leaves sets, price func(Cable) float64) *graph {
+	g := &graph{vertices: newSets(len(f.Devices)), groups: map[int]*part{}}
+	for i, m := range machines {
+		v := leaves.find(m.rails[0].at)
+		if g.groups[v] == nil {
+			g.groups[v] = &part{first: i}
+		}
+		g.groups[v].hosts = append(g.groups[v].hosts, i)
+		g.groups[v].size++
+	}
+	for i := range f.Devices {
+		if leaf := g.groups[leaves.find(i)]; leaf != nil {
+			leaf.switches = append(leaf.switches, i)
+			g.vertices.join(i, leaves.find(i))
+		}
+	}
+	for _, c := range f.Cables {
+		if f.Trunk(c) {
+			g.trunks = append(g.trunks, trunk{int(c.A.Device), int(c.B.Device), price(c)})
+		}
+	}
+	return g
+}
+
+func (g *graph) roots() []*part { return slices.Collect(maps.Values(g.groups)) }
+
+// round gives groups their uplinks and parents, and reports whether any had a way out.
+func (g *graph) round() bool {
+	g.link()
+	for v, group := range g.groups {
+		out := 0.0
+		for _, peer := range g.neighbours(v) {
+			out += g.links[v][peer]
+		}
+		if out > 0 && (group.uplinkGbps == 0 || out < group.uplinkGbps) {
+			group.uplinkGbps = out
+		}
+	}
+	rows := g.rows(g.lowest())
+	g.contract(g.gather(rows))
+	return len(rows) > 0
+}
+
+// link adds up the cables between vertices. It drops the bare switches that lead
+// to no second group, such as empty leaves, whose cables are no way out.
+func (g *graph) link() {
+	g.trunks = slices.DeleteFunc(g.trunks, func(t trunk) bool { return g.vertices.find(t.a) == g.vertices.find(t.b) })
+	bare := newSets(len(g.vertices))
+	for i := range g.trunks {
+		t := &g.trunks[i]
+		if t.a, t.b = g.vertices.find(t.a), g.vertices.find(t.b); g.groups[t.a] != nil {
+			t.a, t.b = t.b, t.a
+		}
+		if g.groups[t.b] == nil {
+			bare.join(t.a, t.b)
+		}
+	}
+	reaches, through := map[int]int{}, map[int]bool{}
+	for _, t := range g.trunks {
+		if region := bare.find(t.a); g.groups[t.b] != nil {
+			other, seen := reaches[region]
+			through[region] = through[region] || seen && other != t.b || g.groups[t.a] != nil
+			reaches[region] = t.b
+		}
+	}
+	g.trunks = slices.DeleteFunc(g.trunks, func(t trunk) bool { return !through[bare.find(t.a)] })
+	g.links = map[int]map[int]float64{}
+	for _, t := range g.trunks {
+		for _, ends := range [][2]int{{t.a, t.b}, {t.b, t.a}} {
+			if g.links[ends[0]] == nil {
+				g.links[ends[0]] = map[int]float64{}
+			}
+			g.links[ends[0]][ends[1]] += t.gbps
+		}
+	}
+}
+
+func (g *graph) neighbours(v int) []int { return slices.Sorted(maps.Keys(g.links[v])) }
+
+func (g *graph) size(v int) int {
+	if group := g.groups[v]; group != nil {
+		return group.size
+	}
+	return 0
+}
+
+// lowest picks the groups of this tier. Of two that are cabled together, the one
+// with fewer hosts against its neighbours' is the upper: a spine with hosts on it.
+func (g *graph) lowest() (lowest []int) {
+	var groups []int
+	share := map[int]float64{}
+	for v := range g.links {
+		if g.groups[v] == nil {
+			continue
+		}
+		around := g.size(v)
+		for peer := range g.links[v] {
+			around += g.size(peer)
+		}
+		groups, share[v] = append(groups, v), float64(g.size(v))/float64(around)
+	}
+	slices.SortFunc(groups, func(a, b int) int { return cmp.Or(cmp.Compare(share[b], share[a]), a-b) })
+	upper := map[int]bool{}
+	for _, v := range groups {
+		if !upper[v] {
+			lowest = append(lowest, v)
+			for peer := range g.links[v] {
+				upper[peer] = true
+			}
+		}
+	}
+	return lowest
+}
+
+// twins are groups under exactly the same vertices.
+type twins struct {
+	groups, uppers []int
+	hosts          int
+}
+
+// rows sorts groups into twins, those with most hosts first.
+func (g *graph) rows(groups []int) (rows []*twins) {
+	byUppers := map[string]*twins{}
+	for _, v := range groups {
+		uppers := g.neighbours(v)
+		key := fmt.Sprint(uppers)
+		if byUppers[key] == nil {
+			byUppers[key] = &twins{uppers: uppers}
+			rows = append(rows, byUppers[key])
+		}
+		byUppers[key].groups = append(byUppers[key].groups, v)
+		byUppers[key].hosts += g.size(v)
+	}
+	slices.SortStableFunc(rows, func(a, b *twins) int { return b.hosts - a.hosts })
+	return rows
+}
+
+// gather joins each row to the vertices above it, and so to the rows that share them.
+func (g *graph) gather(rows []*twins) sets {
+	pods := newSets(len(g.vertices))
+	founder := map[int]*twins{} // by pod: its row with most hosts
+	for _, row := range rows {
+		cabled := map[int]int{} // by pod: how many of the row's uppers it has
+		for _, upper := range row.uppers {
+			if pod := pods.find(upper); founder[pod] != nil {
+				cabled[pod]++
+			}
+		}
+		joins, first := row.joins(cabled, founder), row
+		if len(cabled) > 0 && len(joins) == 0 {
+			continue
+		}
+		members := slices.DeleteFunc(slices.Concat(row.groups, row.uppers), func(v int) bool { return founder[pods.find(v)] != nil })
+		for _, pod := range joins {
+			if founder[pod].hosts >= first.hosts {
+				first = founder[pod]
+			}
+		}
+		for _, v := range append(members, joins...) {
+			pods.join(members[0], v)
+		}
+		founder[pods.find(members[0])] = first
+	}
+	return pods
+}
+
+// joins says which of the pods that a row is cabled to it makes into one.
+func (row *twins) joins(cabled map[int]int, founder map[int]*twins) []int {
+	pods := slices.Sorted(maps.Keys(cabled))
+	if len(pods) < 2 {
+		return pods
+	}
+	fuller := 0
+	for _, pod := range pods {
+		first := founder[pod]
+		if len(first.groups) > 1 && 4*cabled[pod] >= 3*len(row.uppers) {
+			return []int{pod} // a leaf with a stray cable
+		}
+		if first.hosts*len(row.groups) >= 2*row.hosts*len(first.groups) || len(first.groups) > len(row.groups) && row.hosts < len(row.uppers)*len(row.groups) {
+			fuller++
+		}
+	}
+	if fuller > 1 {
+		return nil // core switches with a few hosts on them
+	}
+	return pods
+}
+
+// contract makes each pod one vertex.
+func (g *graph) contract(pods sets) {
+	children, switches := map[int][]*part{}, map[int][]int{}
+	for v := range g.links {
+		pod := pods.find(v)
+		if group := g.groups[v]; group != nil {
+			children[pod] = append(children[pod], group)
+			delete(g.groups, v)
+		} else {
+			switches[pod] = append(switches[pod], v)
+		}
+		g.vertices.join(pod, v)
+	}
+	for pod, parts := range children {
+		g.groups[pod] = parentOf(parts, switches[pod])
+	}
+}
