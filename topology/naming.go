@@ -323,3 +323,12 @@ func CompareNames(a, b string) int {
 func HostList(names []string) string {
 	return hostlist.Compress(slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames)))
 }
+
+// NamingByGUID makes each adapter a host, to draw a fabric that has no names.
+func (f *Fabric) NamingByGUID() Naming {
+	n := Naming{GUIDs: map[GUID]string{}}
+	for _, d := range f.Devices {
+		n.GUIDs[d.GUID] = d.GUID.String()
+	}
+	return n
+}

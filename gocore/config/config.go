@@ -41,6 +41,7 @@ func Read(path string) (*Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	c.Fabric.dir = filepath.Dir(path)
 	return c, nil
 }
 

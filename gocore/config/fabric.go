@@ -1,6 +1,112 @@
 package config
 
-// Fabric is the [fabric] table.
-type Fabric struct{}
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
 
-func defaultFabric() Fabric { return Fabric{} }
+	"sfabric/topology"
+)
+
+// Fabric is the [fabric] table.
+type Fabric struct {
+	// Discover holds one command for each fabric.
+	Discover        Commands `toml:"discover"`
+	DiscoverTimeout Period   `toml:"discover_timeout"`
+	// KeepMissing is how long a missing host keeps its last known place.
+	KeepMissing Period `toml:"keep_missing"`
+	// StaleAfter is how long sfabric check accepts no successful discovery.
+	StaleAfter Period `toml:"stale_after"`
+
+	NamePattern    *regexp.Regexp `toml:"name_pattern"`
+	GUIDMap        string         `toml:"guid_map"`
+	NodeNameMap    string         `toml:"node_name_map"`
+	IgnoreAdapters *regexp.Regexp `toml:"ignore_adapters"`
+	IgnoreFabrics  *regexp.Regexp `toml:"ignore_fabrics"`
+
+	dir string // fabric.toml's folder
+}
+
+func defaultFabric() Fabric {
+	return Fabric{
+		Discover:        Commands{{"ibnetdiscover"}},
+		DiscoverTimeout: Period(5 * time.Minute),
+		KeepMissing:     Period(30 * 24 * time.Hour),
+		StaleAfter:      Period(24 * time.Hour),
+	}
+}
+
+// Commands are programs with their arguments, run with no shell.
+type Commands [][]string
+
+// UnmarshalTOML accepts one command or a list of them.
+func (c *Commands) UnmarshalTOML(value any) error {
+	errForm := errors.New(`want a command such as ["ibnetdiscover", "-C", "mlx5_0"], or a list of them`)
+	lists, _ := value.([]any)
+	if len(lists) == 0 {
+		return errForm
+	}
+	if _, single := lists[0].(string); single {
+		lists = []any{lists}
+	}
+	*c = make(Commands, len(lists))
+	for i, list := range lists {
+		words, _ := list.([]any)
+		for _, word := range words {
+			if text, ok := word.(string); ok {
+				(*c)[i] = append((*c)[i], text)
+			}
+		}
+		if len(words) == 0 || len((*c)[i]) < len(words) {
+			return errForm
+		}
+	}
+	return nil
+}
+
+// Path resolves a file name in the table against fabric.toml's folder.
+func (f Fabric) Path(name string) string {
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(f.dir, name)
+}
+
+// Naming matches adapters to the given Slurm nodes, or with none to any host.
+// It reads the map files. On an error it is still usable, but lacks a map.
+func (f Fabric) Naming(nodes []string, hostnames map[string]string) (topology.Naming, error) {
+	n := topology.Naming{
+		Nodes: nodes, Hostnames: hostnames, GUIDs: map[topology.GUID]string{},
+		Pattern: set(f.NamePattern), IgnoreAdapters: set(f.IgnoreAdapters), IgnoreFabrics: set(f.IgnoreFabrics),
+	}
+	return n, errors.Join(f.readMap("node_name_map", f.NodeNameMap, n.GUIDs), f.readMap("guid_map", f.GUIDMap, n.GUIDs))
+}
+
+// set takes "" for no pattern, not for one that matches everything.
+func set(pattern *regexp.Regexp) *regexp.Regexp {
+	if pattern == nil || pattern.String() == "" {
+		return nil
+	}
+	return pattern
+}
+
+func (f Fabric) readMap(key, name string, into map[topology.GUID]string) error {
+	if name == "" {
+		return nil
+	}
+	file, err := os.Open(f.Path(name))
+	if err != nil {
+		return fmt.Errorf("fabric.%s: %w", key, err)
+	}
+	defer func() { _ = file.Close() }()
+	names, err := topology.ReadGUIDMap(file)
+	if err != nil {
+		return fmt.Errorf("fabric.%s: %s: %w", key, file.Name(), err)
+	}
+	maps.Copy(into, names)
+	return nil
+}

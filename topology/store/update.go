@@ -40,10 +40,9 @@ type Result struct {
 	Before, After *topology.Fabric
 	// Damage says why the file that was there has been set aside.
 	Damage error
+	// Stored says that the store was replaced.
+	Stored bool
 }
-
-// Changed reports whether the store was replaced.
-func (r Result) Changed() bool { return r.Before == nil || !r.Before.Equal(r.After) }
 
 // Update stores a discovery, with topology.list beside it. If nothing has
 // changed it leaves both untouched. On any failure the store stays whole.
@@ -57,26 +56,26 @@ func Update(ctx context.Context, path string, found *topology.Fabric, o Options)
 	if err != nil {
 		return r, err
 	}
+	listPath := filepath.Join(filepath.Dir(path), ListName)
+	changed := r.Before == nil || !r.Before.Equal(r.After)
+	if !changed && holdsList(listPath, r.After) {
+		return r, confirm(path)
+	}
+
+	defer func() { _, _ = os.Remove(draft(path)), os.Remove(draft(listPath)) }()
 	var list bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&list, gzip.BestSpeed) // the level is valid
-	listPath := filepath.Join(filepath.Dir(path), ListName)
-	defer func() { _, _ = os.Remove(draft(path)), os.Remove(draft(listPath)) }()
-
-	if r.Changed() || !holdsList(listPath, r.After) {
-		if err := writeDraft(listPath, func(file *os.File) error { return r.After.WriteList(io.MultiWriter(file, zip)) }); err != nil {
-			return r, err
-		}
-		if r.Changed() {
-			_ = zip.Close() // writes to memory
-			if err := replace(path, r, list.Bytes(), o.Now); err != nil {
-				return r, err
-			}
-		}
-		if err := publish(listPath); err != nil {
-			return r, err
-		}
+	err = writeDraft(listPath, func(file *os.File) error {
+		return errors.Join(r.After.WriteList(io.MultiWriter(file, zip)), zip.Close())
+	})
+	if err == nil && changed {
+		err = replace(path, r, list.Bytes(), o.Now)
+		r.Stored = err == nil
 	}
-	return r, confirm(path)
+	if err != nil {
+		return r, err
+	}
+	return r, errors.Join(publish(listPath), confirm(path))
 }
 
 func lock(ctx context.Context, path string) (unlock func(), err error) {

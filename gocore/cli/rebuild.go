@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/config"
+	"sfabric/gocore/slurmconf"
+	"sfabric/topology"
+	"sfabric/topology/discover"
+	"sfabric/topology/store"
+)
+
+// TopoRebuild is the topo-rebuild program.
+var TopoRebuild = rebuildCommand()
+
+func rebuildCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "topo-rebuild",
+		Short: "Discover the fabric and store it for slurmctld",
+		Long: `Discover the fabric with ibnetdiscover and store it, with topology.list beside it.
+A running slurmctld picks it up within seconds. If nothing has changed, nothing is
+printed. A discovery that is empty, cut short or has lost more than a tenth of the
+switches is refused, and the stored fabric stays.`,
+		Example: "  topo-rebuild\n  ssh login1 sudo ibnetdiscover | topo-rebuild --from -",
+		Args:    cobra.NoArgs,
+	}
+	s := addSource(cmd)
+	force := cmd.Flags().Bool("force", false, "store a discovery that lost more than a tenth of the switches")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return rebuild(cmd, s, *force) }
+	return cmd
+}
+
+func rebuild(cmd *cobra.Command, s *source, force bool) error {
+	conf, err := slurmconf.Read(slurmconf.Path())
+	if err != nil && s.db == "" {
+		return fmt.Errorf("%w, or name the store with --db", err)
+	}
+	cfg, err := config.Read(config.Beside(slurmconf.Path()))
+	if err != nil {
+		return err
+	}
+	var result store.Result
+	path := s.storePath(conf)
+	found, err := discoverFabric(cmd, s.from, cfg.Fabric)
+	if err == nil {
+		options := store.Options{Now: time.Now(), Expiry: time.Duration(cfg.Fabric.KeepMissing), Force: force}
+		result, err = store.Update(cmd.Context(), path, found, options)
+	}
+	if err != nil && !result.Stored {
+		return fmt.Errorf("%w. The stored fabric stays as it was", err)
+	} else if err != nil {
+		return err
+	}
+	return reportRebuild(cmd, path, result)
+}
+
+func discoverFabric(cmd *cobra.Command, from string, c config.Fabric) (*topology.Fabric, error) {
+	if from != "" {
+		return readFabric(cmd, from)
+	}
+	commands := slices.Clone(c.Discover)
+	for i, command := range commands {
+		if c.NodeNameMap != "" && slices.ContainsFunc(command, func(word string) bool { return filepath.Base(word) == "ibnetdiscover" }) {
+			commands[i] = slices.Concat(command, []string{"--node-name-map", c.Path(c.NodeNameMap)})
+		}
+	}
+	f, err := discover.Run(cmd.Context(), commands, time.Duration(c.DiscoverTimeout))
+	if err == nil {
+		warnOfDiscovery(cmd, f.Warnings)
+	}
+	return f, err
+}
+
+func reportRebuild(cmd *cobra.Command, path string, r store.Result) error {
+	const shown = 20
+	summary := struct {
+		Store   string `json:"store"`
+		Changed bool   `json:"changed"`
+		topology.Counts
+		Changes []topology.Change `json:"changes,omitempty"`
+	}{Store: path, Changed: r.Stored, Counts: r.After.Counts()}
+	if r.Stored && r.Before != nil {
+		summary.Changes = topology.Diff(r.Before, r.After)
+	}
+	if r.Damage != nil {
+		cmd.PrintErrf("topo-rebuild: warning: %s could not be read and is now %[1]s.corrupt\n", path)
+	}
+	return report(cmd, summary, func(p *page) {
+		if r.Stored {
+			p.line("Stored %s in %s", describeCounts(summary.Counts), path)
+		}
+		printChanges(p, summary.Changes[:min(len(summary.Changes), shown)])
+		if more := len(summary.Changes) - shown; more > 0 {
+			p.line("and %d more changes; see sfabric topo diff", more)
+		}
+	})
+}

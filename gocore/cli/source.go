@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/config"
+	"sfabric/gocore/slurmconf"
+	"sfabric/topology"
+	"sfabric/topology/store"
+)
+
+// source is where a command gets its fabric: a file, a store, or the site's store.
+type source struct{ from, db string }
+
+// addSource gives a command the flags --from and --db.
+func addSource(cmd *cobra.Command) *source {
+	s := &source{}
+	cmd.Flags().StringVar(&s.from, "from", "", "read ibnetdiscover's output or a topology.list from `FILE`, or - for standard input")
+	cmd.Flags().StringVar(&s.db, "db", "", "the store's `FILE` (default "+store.FileName+" in StateSaveLocation)")
+	return s
+}
+
+// fabricSite is a fabric with the configuration that goes with it.
+type fabricSite struct {
+	// Slurm is nil if there is no slurm.conf, or it is about other hosts.
+	Slurm  *slurmconf.Conf
+	Config *config.Config
+	Fabric *topology.Fabric
+	Naming topology.Naming
+	Tree   *topology.Tree
+}
+
+// load reads slurm.conf, fabric.toml and the fabric, and builds the tree.
+func (s *source) load(cmd *cobra.Command) (*fabricSite, error) {
+	conf, err := s.slurmConf()
+	if err != nil {
+		return nil, err
+	}
+	site := &fabricSite{Slurm: conf}
+	if site.Config, err = config.Read(config.Beside(slurmconf.Path())); err != nil {
+		return nil, err
+	}
+	if site.Fabric, err = s.fabric(cmd, conf); err != nil {
+		return nil, err
+	}
+	if err := s.name(site); err != nil {
+		return nil, err
+	}
+	site.Tree = site.Fabric.Tree(site.Naming)
+	return site, nil
+}
+
+// loadHosts is load for a command that can do nothing on a fabric with no hosts.
+func (s *source) loadHosts(cmd *cobra.Command) (*fabricSite, error) {
+	site, err := s.load(cmd)
+	if err == nil && len(site.Tree.Hosts) == 0 {
+		return nil, errors.New("no adapter's description names a host; set guid_map, node_name_map or name_pattern under [fabric] in fabric.toml, and see sfabric check")
+	}
+	return site, err
+}
+
+func (s *source) given() bool { return s.from != "" || s.db != "" }
+
+// slurmConf may return nil if a flag says where the fabric is.
+func (s *source) slurmConf() (*slurmconf.Conf, error) {
+	conf, err := slurmconf.Read(slurmconf.Path())
+	switch {
+	case err == nil || s.given():
+		return conf, nil
+	default:
+		return nil, fmt.Errorf("%w, or name a file with --from or --db", err)
+	}
+}
+
+func (s *source) storePath(conf *slurmconf.Conf) string {
+	if s.db != "" {
+		return s.db
+	}
+	return filepath.Join(conf.StateDir(), store.FileName)
+}
+
+func (s *source) fabric(cmd *cobra.Command, conf *slurmconf.Conf) (*topology.Fabric, error) {
+	if s.from != "" {
+		return readFabric(cmd, s.from)
+	}
+	f, err := store.Load(s.storePath(conf))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("no fabric is stored at %s; run topo-rebuild, or use --from", s.storePath(conf))
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%w; run this as root or SlurmUser, or use --from", err)
+	}
+	return f, err
+}
+
+// readFabric reads a file, or for "-" standard input, and passes its warnings on.
+func readFabric(cmd *cobra.Command, path string) (*topology.Fabric, error) {
+	input, name := cmd.InOrStdin(), "standard input"
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }()
+		input, name = file, path
+	}
+	f, err := topology.Read(input)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	warnOfDiscovery(cmd, f.Warnings)
+	return f, nil
+}
+
+func warnOfDiscovery(cmd *cobra.Command, warnings []string) {
+	for _, text := range warnings {
+		cmd.PrintErrf("%s: warning from the discovery: %s\n", cmd.Root().Name(), printable(text))
+	}
+}
+
+// name sets site.Naming. A fabric given by a flag may be another site's, so
+// slurm.conf then counts only if it names half of the hosts, or if SLURM_CONF
+// points at it and it names any.
+func (s *source) name(site *fabricSite) (err error) {
+	if site.Naming, err = site.Config.Fabric.Naming(nil, nil); err != nil || site.Slurm == nil {
+		return err
+	}
+	inSlurm := site.Naming
+	inSlurm.Nodes, inSlurm.Hostnames = site.Slurm.Nodes, site.Slurm.Hostnames
+	if s.given() {
+		adapters := map[topology.Match]int{}
+		for _, owner := range site.Fabric.Owners(inSlurm) {
+			adapters[owner.Match]++
+		}
+		known, others := adapters[topology.Matched], adapters[topology.NotInSlurm]
+		if known == 0 || known < others && os.Getenv("SLURM_CONF") == "" {
+			site.Slurm = nil
+			return nil
+		}
+	}
+	site.Naming = inSlurm
+	return nil
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/topology"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "show",
+		Short: "Show the fabric as a tree, with speeds and oversubscription",
+		Long: `Show the groups that placement sees. Rates are payload in Gb/s: 4xFDR carries 54.6.
+A group is oversubscribed by what its hosts can send over what its uplinks carry.`,
+		Example: "  sfabric topo show\n  ibnetdiscover | sfabric topo show --from - --json",
+		Args:    cobra.NoArgs,
+	}
+	s := addSource(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		site, err := s.load(cmd)
+		if err != nil {
+			return err
+		}
+		view := viewFabric(site)
+		return report(cmd, view, view.print)
+	}
+	topo.AddCommand(cmd)
+}
+
+type fabricView struct {
+	topology.Counts
+	Hosts int `json:"hosts"`
+	// Unmatched counts the adapters that name no host, or one that another also claims.
+	Unmatched int            `json:"unmatched_adapters"`
+	Speeds    map[string]int `json:"speeds"`
+	Fabrics   []groupView    `json:"fabrics"`
+}
+
+type groupView struct {
+	Name             string      `json:"name"`
+	Switches         int         `json:"switches"`
+	Hosts            int         `json:"hosts"`
+	Nodes            string      `json:"nodes,omitempty"`
+	Speeds           []string    `json:"speeds"`
+	SlowestHostGbps  float64     `json:"slowest_host_gbps"`
+	FastestHostGbps  float64     `json:"fastest_host_gbps"`
+	UplinkGbps       float64     `json:"uplink_gbps"`
+	Oversubscription float64     `json:"oversubscription,omitempty"`
+	Groups           []groupView `json:"groups,omitempty"`
+}
+
+func viewFabric(site *fabricSite) fabricView {
+	f, tree := site.Fabric, site.Tree
+	view := fabricView{Counts: f.Counts(), Hosts: len(tree.Hosts), Speeds: map[string]int{}, Fabrics: []groupView{}}
+	for _, c := range f.Cables {
+		if f.Present(c) {
+			view.Speeds[c.Rate.String()]++
+		}
+	}
+	for _, owner := range f.Owners(site.Naming) {
+		if owner.Match == topology.Unnamed || owner.Match == topology.Ambiguous {
+			view.Unmatched++
+		}
+	}
+	if view.Hosts == 0 {
+		tree = f.Tree(f.NamingByGUID())
+	}
+	ports := f.Ports()
+	for _, root := range tree.Roots {
+		view.Fabrics = append(view.Fabrics, viewGroup(tree, tree.Groups[root], ports))
+	}
+	return view
+}
+
+func viewGroup(t *topology.Tree, g topology.Group, ports [][]topology.Cable) groupView {
+	view := groupView{Name: g.Name, Switches: len(g.Switches), Hosts: g.End - g.First, UplinkGbps: g.UplinkGbps}
+	view.SlowestHostGbps = t.Hosts[g.First].Gbps
+	for _, h := range t.Hosts[g.First:g.End] {
+		view.SlowestHostGbps, view.FastestHostGbps = min(view.SlowestHostGbps, h.Gbps), max(view.FastestHostGbps, h.Gbps)
+		if g.UplinkGbps > 0 {
+			view.Oversubscription += h.Gbps / g.UplinkGbps
+		}
+	}
+	view.Oversubscription = math.Round(1000*view.Oversubscription) / 1000
+	speeds := map[string]bool{}
+	for _, s := range g.Switches {
+		for _, c := range ports[s] {
+			speeds[c.Rate.String()] = true
+		}
+	}
+	view.Speeds = slices.Sorted(maps.Keys(speeds))
+	for _, child := range g.Children {
+		view.Groups = append(view.Groups, viewGroup(t, t.Groups[child], ports))
+	}
+	if len(g.Children) == 0 {
+		view.Nodes = topology.HostList(t.HostNames(g))
+	}
+	return view
+}
+
+func (v fabricView) print(p *page) {
+	p.line("%d hosts on %s", v.Hosts, describeCounts(v.Counts))
+	if v.Unmatched > 0 {
+		p.line("%d adapters belong to no host; sfabric check lists them, with the fix", v.Unmatched)
+	}
+	p.line("")
+	p.row("GROUP", "HOSTS", "CABLES", "HOST Gb/s", "UPLINK Gb/s", "OVERSUBSCRIBED", "NODES")
+	for _, g := range v.Fabrics {
+		g.print(p, "", "")
+	}
+}
+
+func (g groupView) print(p *page, branch, indent string) {
+	const widest = 60
+	hostGbps, uplink, ratio, nodes := fmt.Sprintf("%.0f", g.FastestHostGbps), "-", "-", g.Nodes
+	if g.SlowestHostGbps < g.FastestHostGbps {
+		hostGbps = fmt.Sprintf("%.0f-%s", g.SlowestHostGbps, hostGbps)
+	}
+	if g.UplinkGbps > 0 {
+		uplink, ratio = fmt.Sprintf("%.0f", g.UplinkGbps), fmt.Sprintf("%.3g:1", g.Oversubscription)
+	}
+	if len(nodes) > widest {
+		nodes = nodes[:widest] + "..."
+	}
+	p.row(branch+g.Name, g.Hosts, strings.Join(g.Speeds, ","), hostGbps, uplink, ratio, nodes)
+	for i, child := range g.Groups {
+		if i < len(g.Groups)-1 {
+			child.print(p, indent+"├─ ", indent+"│  ")
+		} else {
+			child.print(p, indent+"└─ ", indent+"   ")
+		}
+	}
+}

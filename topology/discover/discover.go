@@ -1,0 +1,86 @@
+// Package discover runs ibnetdiscover.
+package discover
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"sfabric/topology"
+)
+
+const maxStderrBytes = 16 << 10
+
+// Run runs the commands in turn and reads all that they print as one fabric.
+// What they write to standard error becomes its warnings.
+func Run(ctx context.Context, commands [][]string, timeout time.Duration) (*topology.Fabric, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		fmt.Errorf("timed out after %v; raise discover_timeout under [fabric] in fabric.toml if the fabric needs longer", timeout))
+	defer cancel()
+	var stderr head
+	output, input := io.Pipe()
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		var err error
+		for i := 0; err == nil && i < len(commands); i++ {
+			err = run(ctx, commands[i], input, &stderr)
+		}
+		input.CloseWithError(err)
+	}()
+	f, err := topology.Read(output)
+	cancel()
+	_ = output.Close()
+	<-finished
+
+	warnings := strings.FieldsFunc(stderr.text.String(), func(r rune) bool { return r == '\n' })
+	if err != nil && len(warnings) > 0 {
+		return nil, fmt.Errorf("%w (it said %q)", err, strings.Join(warnings[max(0, len(warnings)-3):], "; "))
+	} else if err != nil {
+		return nil, err
+	}
+	f.Warnings = append(f.Warnings, warnings...)
+	return f, nil
+}
+
+func run(ctx context.Context, command []string, stdout, stderr io.Writer) error {
+	cmd := exec.CommandContext(ctx, program(command[0]), command[1:]...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second
+	// A group of its own, so that a time-out also ends what sudo or a script has started.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	switch err := cmd.Run(); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", command[0], context.Cause(ctx))
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("%s was not found; install infiniband-diags, or use --from", command[0])
+	default:
+		return fmt.Errorf("%s failed: %w; it needs root and an InfiniBand port that is up", command[0], err)
+	}
+}
+
+// program also looks in /usr/sbin, which cron's PATH lacks.
+func program(name string) string {
+	for _, candidate := range []string{name, "/usr/sbin/" + name} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	return name
+}
+
+// head keeps the start of what is written to it.
+type head struct{ text bytes.Buffer }
+
+func (h *head) Write(p []byte) (int, error) {
+	h.text.Write(p[:min(len(p), maxStderrBytes-h.text.Len())])
+	return len(p), nil
+}
