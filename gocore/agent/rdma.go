@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/procfs/sysfs"
 
 	"sfabric/gocore/telemetry"
+	"sfabric/topology"
 )
 
 const rdmaClass = "sys/class/infiniband"
@@ -68,9 +69,17 @@ func guid(text string) telemetry.GUID {
 
 // payloadGbps reads a rate as the kernel prints it: "56 Gb/sec (4X FDR)".
 func payloadGbps(rate, linkLayer string) *float64 {
-	var gbps float64
-	if _, err := fmt.Sscanf(rate, "%f Gb/sec", &gbps); err != nil {
+	var nominal float64
+	var lanes int
+	speed := "SDR" // which older kernels leave out
+	if n, _ := fmt.Sscanf(strings.TrimSuffix(rate, ")"), "%f Gb/sec (%dX %s", &nominal, &lanes, &speed); n < 2 {
 		return nil
 	}
-	return &gbps
+	if linkLayer == "Ethernet" {
+		return &nominal
+	}
+	if gbps := topology.NewRate(lanes, speed).Gbps; gbps > 0 {
+		return &gbps
+	}
+	return nil
 }

@@ -113,11 +113,12 @@ func (s state) snapshot(now time.Time) *load.Snapshot {
 
 func addPorts(out *load.Snapshot, row int, last arrival, alive bool) {
 	for _, port := range last.Ports {
-		if !alive {
-			port.Gbps = nil
+		gbps := math.NaN()
+		if alive && port.Gbps != nil {
+			gbps = *port.Gbps
 		}
 		if port.GUID != 0 && port.AdapterGUID != 0 {
-			out.AddPort(row, uint64(port.AdapterGUID), uint64(port.GUID), orUnknown(port.Gbps))
+			out.AddPort(row, uint64(port.AdapterGUID), uint64(port.GUID), gbps)
 		}
 	}
 }

@@ -123,7 +123,7 @@ func TestAChargeFadesAsReportsShowIt(t *testing.T) {
 }
 
 func TestPortsKeepTheirNamesButNotTheirRatesWhenTheCollectorIsDown(t *testing.T) {
-	bind := func(gbps float32, now time.Time) *View {
+	bind := func(gbps float64, now time.Time) *View {
 		s := reporting(noon, 0, 0)
 		s.AddPort(1, 0xa0, 0xa1, gbps)
 		return Bind(s, halfCPU, s.Names, now)

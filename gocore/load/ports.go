@@ -7,14 +7,14 @@ import (
 )
 
 // A packed port is its node's row, its adapter's GUID, its own GUID and its rate.
-const portBytes = 4 + 8 + 8 + 4
+const portBytes = 4 + 8 + 8 + 8
 
 // AddPort records a port of the node in the given row. gbps is its payload
 // rate: 0 if the port is down, NaN if it is not known.
-func (s *Snapshot) AddPort(row int, adapter, port uint64, gbps float32) {
+func (s *Snapshot) AddPort(row int, adapter, port uint64, gbps float64) {
 	s.ports = order.AppendUint32(s.ports, uint32(row))
 	s.ports = order.AppendUint64(order.AppendUint64(s.ports, adapter), port)
-	s.ports = order.AppendUint32(s.ports, math.Float32bits(gbps))
+	s.ports = order.AppendUint64(s.ports, math.Float64bits(gbps))
 }
 
 // PortsVersion changes when the result of Ports does. It is 0 with no ports.
@@ -48,8 +48,8 @@ func (v *View) Ports() (names map[uint64]string, gbps map[uint64]float64) {
 		}
 		name, port := s.Names[order.Uint32(p)], order.Uint64(p[12:])
 		names[order.Uint64(p[4:])], names[port] = name, name
-		if rate := math.Float32frombits(order.Uint32(p[20:])); rate >= 0 && !v.down {
-			gbps[port] = float64(rate)
+		if rate := math.Float64frombits(order.Uint64(p[20:])); rate >= 0 && !v.down {
+			gbps[port] = rate
 		}
 	}
 	return names, gbps
