@@ -16,21 +16,6 @@ type Change struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-// Label names a device for people.
-func (f *Fabric) Label(device int32) string {
-	d := f.Devices[device]
-	if d.Kind == Switch && switchName(d.Description) != "" {
-		return switchName(d.Description)
-	}
-	if d.Kind == Switch || (Naming{}).nameIn(d.Description) == "" {
-		return d.GUID.String()
-	}
-	return d.Description
-}
-
-// PortLabel names a port for people: "leaf0[3]".
-func (f *Fabric) PortLabel(e End) string { return fmt.Sprintf("%s[%d]", f.Label(e.Device), e.Port) }
-
 // Diff lists what differs. A switch that comes or goes stands for its trunks too.
 // Adapters are compared by port GUID, so a -p report compares with a plain discovery.
 func Diff(before, after *Fabric) []Change {

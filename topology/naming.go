@@ -2,13 +2,9 @@ package topology
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
-
-	"sfabric/topology/hostlist"
 )
 
 // Naming says which host each adapter belongs to. The zero Naming takes the
@@ -250,78 +246,6 @@ func (f *Fabric) rivals(claims []claim) bool {
 		seen[description] = true
 	}
 	return false
-}
-
-// ReadGUIDMap reads lines of a GUID and a host name. That covers the files of
-// ibnetdiscover's --node-name-map, in which a name's first word is the host.
-func ReadGUIDMap(r io.Reader) (map[GUID]string, error) {
-	names := map[GUID]string{}
-	return names, eachLine(r, func(text string) error {
-		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t,;=\"", r) })
-		if len(words) == 0 || words[0][0] == '#' || strings.EqualFold(words[0], "guid") {
-			return nil
-		}
-		guid, err := ParseGUID(words[0])
-		switch {
-		case err != nil:
-			return err
-		case len(words) < 2 || words[1][0] == '#':
-			return fmt.Errorf("%v has no host name", guid)
-		case names[guid] != "" && names[guid] != words[1]:
-			return fmt.Errorf("%v is both %s and %s", guid, names[guid], words[1])
-		}
-		names[guid] = words[1]
-		return nil
-	})
-}
-
-// SwitchNames gives each switch a short name that no other has, by device.
-func (f *Fabric) SwitchNames() []string {
-	var names []string
-	uses := map[string]int{}
-	for _, d := range f.Devices {
-		if d.Kind == Switch {
-			names = append(names, switchName(d.Description))
-			uses[names[len(names)-1]]++
-		}
-	}
-	for i, name := range names {
-		if name == "" || uses[name] > 1 {
-			names[i] = fmt.Sprintf("%s-%016x", cmp.Or(name, "S"), uint64(f.Devices[i].GUID))
-		}
-	}
-	return names
-}
-
-// managedSwitch matches "MF0;name:MQM8700/U1", and a director's "MF0;name:MCS8500/L01/U1".
-var managedSwitch = regexp.MustCompile(`^MF\d+;(.*):[^/]*(/.*)?/U\d+$`)
-
-func switchName(description string) string {
-	if m := managedSwitch.FindStringSubmatch(description); m != nil {
-		return m[1] + m[2]
-	}
-	if strings.Contains(description, "Mellanox Technologies") {
-		return ""
-	}
-	return description
-}
-
-// CompareNames orders names as people do: n9 before n10.
-func CompareNames(a, b string) int {
-	same := 0
-	for same < len(a) && same < len(b) && a[same] == b[same] {
-		same++
-	}
-	digits := func(name string) int { return len(name) - same - len(strings.TrimLeft(name[same:], "0123456789")) }
-	if x, y := digits(a), digits(b); x != y && (x > 0 && y > 0 || same > 0 && isDigit(a[same-1])) {
-		return cmp.Compare(x, y)
-	}
-	return strings.Compare(a[same:], b[same:])
-}
-
-// HostList writes each name once, in order, as a Slurm host list.
-func HostList(names []string) string {
-	return hostlist.Compress(slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames)))
 }
 
 // NamingByGUID makes each adapter a host, to draw a fabric that has no names.

@@ -69,25 +69,27 @@ func (t treeWriter) add(p *part, parent int) int {
 	g := Group{Parent: parent, First: len(t.Hosts), UplinkGbps: p.uplinkGbps}
 	g.Switches = slices.DeleteFunc(p.switches, func(s int) bool { return s >= len(t.names) })
 	slices.SortFunc(g.Switches, func(a, b int) int { return CompareNames(t.names[a], t.names[b]) })
-	g.Name = t.name(g.Switches, self)
 	for _, h := range p.hosts {
 		t.Hosts = append(t.Hosts, Host{Name: t.machines[h].name, Gbps: t.machines[h].gbps, Leaf: self})
 	}
 	for _, child := range p.children {
 		g.Children = append(g.Children, t.add(child, self))
 	}
-	g.End = len(t.Hosts)
+	g.End, g.Name = len(t.Hosts), t.name(g)
 	t.Groups[self] = g
 	return self
 }
 
-// name calls a row of twelve spines "spine0+11".
-func (t treeWriter) name(switches []int, group int) string {
-	switch len(switches) {
-	case 0:
-		return fmt.Sprintf("group%d", group)
-	case 1:
-		return t.names[switches[0]]
+// name calls a row of twelve spines "spine0+11". A group with no switch of its
+// own is called after its first member.
+func (t treeWriter) name(g Group) string {
+	switch {
+	case len(g.Switches) == 1:
+		return t.names[g.Switches[0]]
+	case len(g.Switches) > 1:
+		return fmt.Sprintf("%s+%d", t.names[g.Switches[0]], len(g.Switches)-1)
+	case len(g.Children) > 0:
+		return "around-" + t.Groups[g.Children[0]].Name
 	}
-	return fmt.Sprintf("%s+%d", t.names[switches[0]], len(switches)-1)
+	return "around-" + t.Hosts[g.First].Name
 }

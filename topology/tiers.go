@@ -60,7 +60,11 @@ func (g *graph) round() bool {
 			group.uplinkGbps = out
 		}
 	}
-	rows := g.rows(g.lowest())
+	lowest := g.chained()
+	if len(lowest) == 0 {
+		lowest = g.lowest()
+	}
+	rows := g.rows(lowest)
 	g.contract(g.gather(rows))
 	return len(rows) > 0
 }
@@ -108,6 +112,27 @@ func (g *graph) size(v int) int {
 	return 0
 }
 
+// chained finds the groups that hang off a leaf. They join it first, so that the
+// two take the leaf's place under its spines.
+func (g *graph) chained() (chained []int) {
+	below := map[int]int{} // by bare switch: the groups cabled to it
+	for v := range g.groups {
+		for peer := range g.links[v] {
+			if g.groups[peer] == nil {
+				below[peer]++
+			}
+		}
+	}
+	for _, v := range slices.Sorted(maps.Keys(g.groups)) {
+		peers := g.neighbours(v)
+		if len(peers) == 1 && g.groups[peers[0]] != nil &&
+			slices.ContainsFunc(g.neighbours(peers[0]), func(spine int) bool { return below[spine] > 1 }) {
+			chained = append(chained, v)
+		}
+	}
+	return chained
+}
+
 // lowest picks the groups of this tier. Of two that are cabled together, the one
 // with fewer hosts against its neighbours' is the upper: a spine with hosts on it.
 func (g *graph) lowest() (lowest []int) {
@@ -141,6 +166,8 @@ type twins struct {
 	groups, uppers []int
 	hosts          int
 }
+
+func (row *twins) hostsEach() float64 { return float64(row.hosts) / float64(len(row.groups)) }
 
 // rows sorts groups into twins, those with most hosts first.
 func (g *graph) rows(groups []int) (rows []*twins) {
@@ -200,7 +227,7 @@ func (row *twins) joins(cabled map[int]int, founder map[int]*twins) []int {
 		if len(first.groups) > 1 && 4*cabled[pod] >= 3*len(row.uppers) {
 			return []int{pod} // a leaf with a stray cable
 		}
-		if first.hosts*len(row.groups) >= 2*row.hosts*len(first.groups) || len(first.groups) > len(row.groups) && row.hosts < len(row.uppers)*len(row.groups) {
+		if first.hostsEach() >= 2*row.hostsEach() || len(first.groups) > len(row.groups) && row.hostsEach() < float64(len(row.uppers)) {
 			fuller++
 		}
 	}

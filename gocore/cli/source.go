@@ -70,12 +70,16 @@ func (s *source) given() bool { return s.from != "" || s.db != "" }
 // slurmConf may return nil if a flag says where the fabric is.
 func (s *source) slurmConf() (*slurmconf.Conf, error) {
 	conf, err := slurmconf.Read(slurmconf.Path())
-	switch {
-	case err == nil || s.given():
+	if err == nil {
 		return conf, nil
-	default:
+	}
+	if !s.given() {
 		return nil, fmt.Errorf("%w, or name a file with --from or --db", err)
 	}
+	if info, statErr := os.Stat(os.Getenv("SLURM_CONF")); statErr == nil && !info.IsDir() {
+		return nil, err // the user chose this file, so its nodes are meant to count
+	}
+	return nil, nil
 }
 
 func (s *source) storePath(conf *slurmconf.Conf) string {

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/check"
+	"sfabric/gocore/config"
+	"sfabric/gocore/slurmconf"
+	"sfabric/topology/store"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "List what is wrong with the fabric and the configuration, with fixes",
+		Long: `List slow and narrow cables, lopsided uplinks, adapters and nodes that do not match,
+a stale store, and mistakes in slurm.conf and fabric.toml.
+
+The exit status suits monitoring: 0 all is well, 1 a warning, 2 jobs are not being
+placed by the fabric as configured.`,
+		Example: "  sfabric check\n  ibnetdiscover | sfabric check --from - --json",
+		Args:    cobra.NoArgs,
+	}
+	s := addSource(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		findings := append([]check.Finding{}, diagnose(cmd, s)...)
+		slices.SortStableFunc(findings, func(a, b check.Finding) int { return int(b.Severity - a.Severity) })
+		worst := check.Worst(findings)
+		status := [...]string{"OK", "WARNING", "CRITICAL"}[worst]
+		err := report(cmd, map[string]any{"status": status, "findings": findings}, func(p *page) { printFindings(p, status, findings) })
+		if err == nil && worst != check.Notice {
+			return exitStatus(worst)
+		}
+		return err
+	}
+	Sfabric.AddCommand(cmd)
+}
+
+// diagnose goes on past each thing that it cannot load, as far as it can.
+func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
+	failed := func(err error, kind, subject, fix string) bool {
+		if err != nil {
+			found = append(found, check.Finding{Severity: check.Critical, Kind: kind, Subject: subject, Problem: err.Error(), Fix: fix})
+		}
+		return err != nil
+	}
+	conf, err := s.slurmConf()
+	if failed(err, "slurm-conf", "slurm.conf", "correct the file, or run this where Slurm is configured") && !s.given() {
+		return found
+	}
+	site := &fabricSite{Slurm: conf}
+	site.Config, err = config.Read(config.Beside(slurmconf.Path()))
+	if failed(err, "fabric-toml", config.FileName, "correct it; slurmctld keeps the last good one, and topo-rebuild does not run") {
+		site.Config = config.Default()
+	}
+	site.Fabric, err = s.fabric(cmd, conf)
+	if !failed(err, "no-fabric", "fabric", "run topo-rebuild; with no fabric, jobs are placed as stock cons_tres places them") {
+		failed(s.name(site), "fabric-toml", config.FileName, "correct the map file")
+		found = append(found, checkSite(s, site, conf)...)
+	}
+	if site.Slurm != nil {
+		found = append(found, check.Slurm(site.Slurm)...)
+	}
+	return found
+}
+
+func checkSite(s *source, site *fabricSite, conf *slurmconf.Conf) (found []check.Finding) {
+	if conf != nil && os.Getenv("SLURM_CONF") != "" {
+		// That the chosen slurm.conf matches no host is then a finding.
+		site.Slurm, site.Naming.Nodes, site.Naming.Hostnames = conf, conf.Nodes, conf.Hostnames
+	}
+	if s.from == "" {
+		if confirmed, err := store.Confirmed(s.storePath(conf)); err == nil {
+			found = check.Age(s.storePath(conf), time.Since(confirmed), time.Duration(site.Config.Fabric.StaleAfter))
+		}
+	}
+	return append(found, check.Fabric(site.Fabric, site.Naming, site.Fabric.Tree(site.Naming))...)
+}
+
+// printFindings puts the status first, where monitoring looks, and gives a fix
+// once for all the findings that share it.
+func printFindings(p *page, status string, findings []check.Finding) {
+	count := map[check.Severity]int{}
+	var fixes []string
+	for _, f := range findings {
+		if count[f.Severity]++; !slices.Contains(fixes, f.Fix) {
+			fixes = append(fixes, f.Fix)
+		}
+	}
+	p.line("%s: %d critical, %d warnings, %d notices", status, count[check.Critical], count[check.Warning], count[check.Notice])
+	for _, fix := range fixes {
+		p.line("")
+		for _, f := range findings {
+			if f.Fix == fix {
+				p.row(f.Severity, f.Kind, f.Subject+": "+f.Problem)
+			}
+		}
+		p.line("  Fix: %s.", fix)
+	}
+}
