@@ -15,7 +15,7 @@ PLUGIN := build/lib/slurm/select_cons_tres_fabric.so
 LIBRARY := build/lib/slurm/libsfabric.so
 SANITIZED := build/sanitized/$(notdir $(PLUGIN))
 
-all: build-deps $(PROGRAMS) $(LIBRARY) $(PLUGIN)
+all: build-deps $(PROGRAMS) $(LIBRARY) $(PLUGIN) build/share
 
 clean:
 	rm -rf build
@@ -106,10 +106,46 @@ lint: build-deps $(GO)
 
 # These run as programs, not through go run, so that Ctrl-C waits for the cleanup.
 
-demo: deps all
-	@$(GO) build -o build/tools/demo ./tests/demo
+build/tools/demo build/tools/bench: FORCE | $(GO)
+	@$(GO) build -trimpath -buildvcs=false -o $@ ./tests/$(@F)
+
+demo: deps all build/tools/demo
 	@$(CLUSTER) exec build/tools/demo $(if $(KEEP),--keep)
 
-bench: deps all
-	@$(GO) build -o build/tools/bench ./tests/bench
+bench: deps all build/tools/bench
 	@$(CLUSTER) exec build/tools/bench $(ARGS)
+
+# Installing. The plugin joins Slurm's own unless PREFIX names a place apart.
+
+PLUGINDIR ?= $(if $(filter /usr/local $(SLURM_PREFIX),$(PREFIX:/=)),$(SLURM_PLUGINS),$(PREFIX:/=)/lib/slurm)
+ROOT = $(DESTDIR)$(PREFIX)
+
+build/share: $(PROGRAMS) $(wildcard packaging/manual/*.go)
+	@rm -rf $@
+	$(GO) run -trimpath ./packaging/manual $@ $(VERSION)
+
+# install replaces a file by a new one, so a running slurmctld keeps the old plugin.
+install: all
+	install -D -m 755 -t "$(ROOT)/bin" $(PROGRAMS)
+	install -D -m 644 -t "$(DESTDIR)$(PLUGINDIR)" $(LIBRARY) $(PLUGIN)
+	install -D -m 644 -t "$(ROOT)/share/doc/sfabric" LICENSE $(wildcard *.md)
+	@find build/share -type f -printf '%P\n' | xargs -I{} install -D -m 644 build/share/{} "$(ROOT)/share/{}"
+	@find docs -type f -exec install -D -m 644 {} "$(ROOT)/share/doc/sfabric/{}" \;
+	@for file in etc/*; do \
+		case $$file in *.service | *.timer) dir=lib/systemd/system ;; *) dir=share/sfabric ;; esac; \
+		sed -E 's,/usr(/local)?/bin/(sfabric|topo-rebuild),$(PREFIX:/=)/bin/\2,g' $$file | \
+			install -D -m 644 /dev/stdin "$(ROOT)/$$dir/$${file#etc/}" || exit; \
+	done
+	@echo "Examples of fabric.toml and the cron file are in $(PREFIX:/=)/share/sfabric. In slurm.conf, set"
+	@echo "  SelectType=select/cons_tres_fabric"
+	@[ "$(PLUGINDIR)" = "$(SLURM_PLUGINS)" ] || echo "  PluginDir=$(PLUGINDIR):$(SLURM_PLUGINS)"
+
+build/tools/nfpm: | $(GO)
+	GOBIN=$(CURDIR)/build/tools $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+SLURM_VERSION = $(shell sed -n 's/^.define SLURM_VERSION_STRING "\([0-9]*\.[0-9]*\.[0-9]*\).*/\1/p' $(SLURM_TREE)/config.h)
+
+package: all build/tools/nfpm
+	rm -rf build/stage build/dist
+	@$(MAKE) -s install DESTDIR=build/stage PREFIX=/usr PLUGINDIR=/plugins >/dev/null
+	packaging/package $(VERSION) $(SLURM_VERSION) $(SLURM_PLUGINS)

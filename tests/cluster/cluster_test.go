@@ -8,6 +8,7 @@ import (
 )
 
 func TestJobsRunOnRealNodes(t *testing.T) {
+	t.Parallel()
 	c := Start(t, Options{Select: Stock, Accounting: true, Nodes: []string{"n[1-2]", "g1 CPUs=64 Gres=gpu:a100:2"}})
 	id := c.Submit("--qos=sl1", "-N2", "--gres=none", "-x", "g1", "--comment=two words", "--wrap=srun printenv SLURMD_NODENAME")
 	job := c.WaitState(id, "COMPLETED")
@@ -31,6 +32,7 @@ func TestJobsRunOnRealNodes(t *testing.T) {
 }
 
 func TestEmulatedNodesAreHeldAndFreed(t *testing.T) {
+	t.Parallel()
 	c := Start(t, Options{Select: Stock, Emulated: true, Nodes: []string{"n[1-500] Gres=gpu:2"}})
 	for range 2 {
 		job := c.Launch("-N500", "--exclusive", "--gres=gpu:2")
@@ -42,13 +44,14 @@ func TestEmulatedNodesAreHeldAndFreed(t *testing.T) {
 }
 
 func TestAJobOutlivesItsDaemons(t *testing.T) {
+	t.Parallel()
 	c := Start(t, Options{Select: Stock, Backup: true, Nodes: []string{"n1"}})
 	id := c.Launch()["JobId"]
 	c.Slurmctld.Restart()
 	c.Slurmd["n1"].Restart()
 	c.Slurmctld.Kill()
 	c.Slurmctld.Daemonize()
-	c.Run("scontrol", "reconfigure")
+	c.Reconfigure()
 	c.Slurmctld.Kill()
 	c.Backup.WaitLog("Running as primary")
 	c.WaitState(id, "RUNNING")

@@ -61,7 +61,7 @@ func (c *Cluster) configure() {
 }
 
 // Configure rewrites slurm.conf with another Options.Select and Options.Conf.
-// The daemons read it at their next start or scontrol reconfigure.
+// The daemons read it at their next start or Reconfigure.
 func (c *Cluster) Configure(selectType, conf string) {
 	var text strings.Builder
 	for line := range strings.Lines("SelectType=" + selectType + "\n" + c.ownDefaults() + fixedDefaults) {

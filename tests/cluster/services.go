@@ -114,3 +114,11 @@ func (c *Cluster) registered(filter ...string) bool {
 	states := c.Run("sinfo", append(filter, "-h", "-o", "%T")...)
 	return !strings.Contains(states, "unknown") && !strings.Contains(states, "*")
 }
+
+// Reconfigure runs scontrol reconfigure and waits for the controller, which from
+// Slurm 23.11 on starts afresh.
+func (c *Cluster) Reconfigure() {
+	c.t.Helper()
+	c.Run("scontrol", "reconfigure")
+	c.Run("squeue")
+}
