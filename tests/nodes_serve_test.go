@@ -50,6 +50,7 @@ func postCall(t *testing.T, url, credential string, body []byte) (*http.Response
 }
 
 func TestServeTakesOnlyGenuineReports(t *testing.T) {
+	t.Parallel()
 	options := cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-2]"}, Emulated: true, Conf: "PrivateData=nodes"}
 	rig := agents.Start(t, cluster.Start(t, options), "1h")
 	site := serve.Site{Munge: munge.Socket(rig.MungeSocket())}
@@ -107,6 +108,7 @@ func TestServeTakesOnlyGenuineReports(t *testing.T) {
 }
 
 func TestCalibrateRunsJobsAndCorrectsScores(t *testing.T) {
+	t.Parallel()
 	rig := agents.Start(t, cluster.Start(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-2]"}}), "1s")
 	rig.StartAgents(func(string) []string { return nil })
 	calibrated := func(flags ...string) (results []calibrate.Result) {

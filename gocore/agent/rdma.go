@@ -61,10 +61,9 @@ func (m Machine) port(device string, number int, read sysfs.InfiniBandPort) tele
 }
 
 // guid reads the last 64 bits of "0002:c903:00a1:b2c0" or of a GID; 0 if it cannot.
-func guid(text string) telemetry.GUID {
-	digits := strings.ReplaceAll(text, ":", "")
-	value, _ := strconv.ParseUint(digits[max(0, len(digits)-16):], 16, 64)
-	return telemetry.GUID(value)
+func guid(text string) topology.GUID {
+	value, _ := topology.ParseGUID(text[max(0, len(text)-len("0002:c903:00a1:b2c0")):])
+	return value
 }
 
 // payloadGbps reads a rate as the kernel prints it: "56 Gb/sec (4X FDR)".

@@ -97,8 +97,8 @@ func choose(listing *collector.Listing, nodes []slurm.Node, names []string) (cho
 		if !ok || reported.Rank == 0 || !node.Usable() || len(node.Partitions) == 0 {
 			continue
 		}
-		if i, seen := ofKind[reported.Hardware.Kind()]; !seen {
-			ofKind[reported.Hardware.Kind()], chosen = len(chosen), append(chosen, node)
+		if i, seen := ofKind[reported.Kind]; !seen {
+			ofKind[reported.Kind], chosen = len(chosen), append(chosen, node)
 		} else if node.AllocCPUs < chosen[i].AllocCPUs {
 			chosen[i] = node
 		}

@@ -90,15 +90,11 @@ func reportOnce(cmd *cobra.Command, a *agent.Agent) error {
 		for i, share := range r.Load.ByResource() {
 			p.row("Use of "+config.Resources[i], orUnknown("%.0f%%", share, 100))
 		}
-		showHardware(p, r.Hardware)
-		for _, port := range r.Ports {
-			p.row(fmt.Sprintf("Port %s/%d", port.Device, port.Number),
-				fmt.Sprintf("%s, %s Gb/s, GUID %#016x", cmp.Or(port.State, "?"), orUnknown("%.4g", port.Gbps, 1), uint64(port.GUID)))
-		}
+		showHardware(p, r.Hardware, r.Ports)
 	})
 }
 
-func showHardware(p *page, h telemetry.Hardware) {
+func showHardware(p *page, h telemetry.Hardware, ports []telemetry.Port) {
 	p.row("CPU", fmt.Sprintf("%s (%s, %s), %s MHz", given(h.CPU.Model), h.CPU.ISA, given(h.CPU.Microarchitecture), given(h.CPU.MHz)))
 	p.row("Layout", fmt.Sprintf("sockets %s, cores %s, threads %s, NUMA nodes %s", given(h.Sockets), given(h.Cores), given(h.Threads), given(h.NUMANodes)))
 	p.row("Caches", fmt.Sprintf("L1 %s KiB, L2 %s KiB, L3 %s KiB", given(h.CPU.L1Bytes>>10), given(h.CPU.L2Bytes>>10), given(h.CPU.L3Bytes>>10)))
@@ -110,6 +106,10 @@ func showHardware(p *page, h telemetry.Hardware) {
 	}
 	for _, gpu := range h.GPUs {
 		p.row("GPUs", fmt.Sprintf("%d x %s (%s), %s MiB, driver %s", gpu.Count, given(gpu.Model), given(gpu.Architecture), given(gpu.MemoryBytes>>20), given(gpu.Driver)))
+	}
+	for _, port := range ports {
+		p.row(fmt.Sprintf("Port %s/%d", port.Device, port.Number),
+			fmt.Sprintf("%s, %s Gb/s, GUID %s", given(port.State), orUnknown("%.4g", port.Gbps, 1), given(port.GUID)))
 	}
 }
 

@@ -14,18 +14,19 @@ import (
 func init() {
 	var query collector.Query
 	cmd := &cobra.Command{
-		Use:   "nodes",
+		Use:   "nodes [NODELIST]",
 		Short: "Show a resource's queue of nodes, their scores, and who is held out",
 		Long: `List the nodes as they rank for a job with this uses= and profile=: least used
 and strongest first, then those that a threshold holds out or that are silent.
-A ? is a value that is not known. It asks sfabric serve, so it works on any
-machine of the cluster.`,
-		Example: "  sfabric nodes --by io\n  sfabric nodes --profile ai",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+A ? is a value that is not known. Name nodes to see their hardware and ports too.
+It asks sfabric serve, so it works on any machine of the cluster.`,
+		Example: "  sfabric nodes --by io\n  sfabric nodes --profile ai\n  sfabric nodes 'n[01-02]'",
+		Args:    cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if query == (collector.Query{}) {
 				query.By = "cpu"
 			}
+			query.Only = strings.Join(args, ",")
 			d, err := findDoor()
 			if err != nil {
 				return err
@@ -61,6 +62,13 @@ func showNodes(p *page, listing *collector.Listing) {
 			cells = append(cells, orUnknown("%.2f", score, 1))
 		}
 		p.row(append(cells, nodeState(node))...)
+	}
+	for _, node := range listing.Nodes {
+		if node.Hardware != nil {
+			p.line("")
+			p.row("Node", node.Name)
+			showHardware(p, *node.Hardware, node.Ports)
+		}
 	}
 }
 

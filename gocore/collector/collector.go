@@ -64,7 +64,7 @@ func (c *Collector) Register(s *serve.Server) {
 		if !s.Privileged(uid) && c.private() {
 			return nil, errors.New("slurm.conf has PrivateData=nodes, so only root and SlurmUser may list them")
 		}
-		return c.List(*q, time.Now())
+		return c.answer(*q, time.Now())
 	})
 }
 

@@ -11,16 +11,22 @@ import (
 	"sfabric/gocore/load"
 	"sfabric/gocore/score"
 	"sfabric/gocore/telemetry"
+	"sfabric/topology/hostlist"
 )
 
 // ListPath is where sfabric serve answers a Query with a Listing.
 const ListPath = "/v1/nodes"
+
+const maxDetailed = 1000
 
 // Query orders the nodes as they rank for a job with this uses= and profile=.
 // With neither, they come in slurm.conf's order.
 type Query struct {
 	By      config.Resource `json:"by,omitzero"`
 	Profile string          `json:"profile,omitzero"`
+	// Only, if set, is a host list of the nodes to answer a call with. Only then does
+	// the answer have hardware and ports, which are most of its size.
+	Only string `json:"only,omitzero"`
 }
 
 // Listing is a queue: the nodes that may take a job, best first, then the others.
@@ -40,7 +46,8 @@ type Node struct {
 	Held []string `json:"held,omitempty"`
 	// AgeSeconds and Hardware are nil for a node that has never reported.
 	AgeSeconds *float64            `json:"age_s"`
-	Hardware   *telemetry.Hardware `json:"hardware"`
+	Hardware   *telemetry.Hardware `json:"hardware,omitzero"`
+	Kind       string              `json:"kind,omitzero"`
 	// Load and Ports are given only while the node is alive.
 	Load     telemetry.Load   `json:"load"`
 	Ports    []telemetry.Port `json:"ports,omitempty"`
@@ -73,11 +80,43 @@ func (c *Collector) List(q Query, now time.Time) (*Listing, error) {
 	return listing, nil
 }
 
+// answer is List for a caller on the network.
+func (c *Collector) answer(q Query, now time.Time) (*Listing, error) {
+	listing, err := c.List(q, now)
+	if err != nil {
+		return nil, err
+	}
+	if q.Only != "" {
+		return listing, listing.keep(q.Only)
+	}
+	for n := range listing.Nodes {
+		listing.Nodes[n].Hardware, listing.Nodes[n].Ports = nil, nil
+	}
+	return listing, nil
+}
+
+func (l *Listing) keep(hostList string) error {
+	names, err := hostlist.Expand(hostList)
+	if err != nil {
+		return err
+	}
+	if len(names) > maxDetailed {
+		return fmt.Errorf("%d nodes are more than the %d that can be shown in detail; name fewer, or none", len(names), maxDetailed)
+	}
+	l.Nodes = slices.DeleteFunc(l.Nodes, func(n Node) bool { return !slices.Contains(names, n.Name) })
+	for _, name := range names {
+		if !slices.ContainsFunc(l.Nodes, func(n Node) bool { return n.Name == name }) {
+			return fmt.Errorf("%.64q is no node of this cluster; sfabric nodes lists them", name)
+		}
+	}
+	return nil
+}
+
 func (s state) nodes(q Query, now time.Time) []Node {
 	view, rating := load.Bind(s.snapshot(now), s.settings, s.names, now), s.rating(q.Profile)
 	nodes := make([]Node, len(s.names))
 	for n, last := range s.latest {
-		node := Node{Name: s.names[n], Alive: view.Alive(n), Held: view.WhyHeld(n), Scores: rating.scores[n], Strength: rating.strengths[n]}
+		node := Node{Name: s.names[n], Kind: s.kinds[n], Alive: view.Alive(n), Held: view.WhyHeld(n), Scores: rating.scores[n], Strength: rating.strengths[n]}
 		if last.Report != nil {
 			node.AgeSeconds, node.Hardware = new(now.Sub(last.at).Seconds()), &last.Hardware
 		}

@@ -15,6 +15,7 @@ type ratings struct {
 	measured map[string]score.Measurement
 
 	once      sync.Once
+	kinds     []string
 	byProfile map[string]rating // "" weighs all terms alike
 }
 
@@ -43,8 +44,12 @@ func (s state) rate() {
 		return scores
 	}
 	machines := make([]score.Machine, len(class))
+	s.kinds = make([]string, len(class))
 	for n, scores := range tabled("") {
-		machines[n] = score.Machine{Name: s.names[n], Kind: distinct[class[n]].Kind(), Scores: scores}
+		if class[n] > 0 {
+			s.kinds[n] = distinct[class[n]].Kind()
+		}
+		machines[n] = score.Machine{Name: s.names[n], Kind: s.kinds[n], Scores: scores}
 	}
 	corrections := score.Corrections(machines, s.measured)
 	s.byProfile = map[string]rating{}

@@ -21,6 +21,8 @@ const (
 	maxRequestBytes = 128 << 10
 	maxHeaderBytes  = 4 << 10
 	maxConnections  = 1024
+	maxUserCalls    = 4 // at once; their replies can be large
+	turnTimeout     = 20 * time.Second
 	readTimeout     = 5 * time.Second
 	callTimeout     = time.Minute
 )
@@ -31,12 +33,15 @@ type Server struct {
 	// Plain takes handlers that need no credential, such as /metrics.
 	Plain *http.ServeMux
 
+	turns      chan struct{}
 	refused    atomic.Uint64
 	lastLogged atomic.Int64 // Unix seconds
 }
 
 // NewServer returns a server with no handlers.
-func NewServer(site Site) *Server { return &Server{Site: site, Plain: http.NewServeMux()} }
+func NewServer(site Site) *Server {
+	return &Server{Site: site, Plain: http.NewServeMux(), turns: make(chan struct{}, maxUserCalls)}
+}
 
 // Handler answers a call from the user uid. Its error is shown to the caller. A
 // nil response sends an empty reply, which needs no credential.
@@ -44,21 +49,30 @@ type Handler[Request, Response any] func(ctx context.Context, uid uint32, reques
 
 // Handle answers calls to path from any user of the site.
 func Handle[Request, Response any](s *Server, path string, handler Handler[Request, Response]) {
-	handle(s, path, func(uint32) bool { return true }, handler)
+	handle(s, path, false, handler)
 }
 
 // HandlePrivileged answers calls to path from root and SlurmUser only.
 func HandlePrivileged[Request, Response any](s *Server, path string, handler Handler[Request, Response]) {
-	handle(s, path, s.Privileged, handler)
+	handle(s, path, true, handler)
 }
 
-func handle[Request, Response any](s *Server, path string, admit func(uint32) bool, handler Handler[Request, Response]) {
+func handle[Request, Response any](s *Server, path string, privileged bool, handler Handler[Request, Response]) {
 	s.Plain.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 		request := new(Request)
-		uid, status, err := s.receive(w, r, admit, request)
+		uid, status, err := s.receive(w, r, privileged, request)
 		if err != nil {
 			s.refuse(w, r, status, err)
 			return
+		}
+		if !privileged {
+			select {
+			case s.turns <- struct{}{}:
+				defer func() { <-s.turns }()
+			case <-time.After(turnTimeout):
+				s.refuse(w, r, http.StatusServiceUnavailable, errors.New("too many calls are waiting; try again"))
+				return
+			}
 		}
 		switch response, err := handler(r.Context(), uid, request); {
 		case err != nil:
@@ -72,7 +86,7 @@ func handle[Request, Response any](s *Server, path string, admit func(uint32) bo
 }
 
 // receive checks the credential first, so that strangers get no body read.
-func (s *Server) receive(w http.ResponseWriter, r *http.Request, admit func(uint32) bool, request any) (uid uint32, status int, err error) {
+func (s *Server) receive(w http.ResponseWriter, r *http.Request, privileged bool, request any) (uid uint32, status int, err error) {
 	credential := r.Header.Get(credentialHeader)
 	if credential == "" {
 		return 0, http.StatusUnauthorized, errors.New("the call has no MUNGE credential")
@@ -81,7 +95,7 @@ func (s *Server) receive(w http.ResponseWriter, r *http.Request, admit func(uint
 	if err != nil {
 		return 0, http.StatusUnauthorized, fmt.Errorf("%w; both machines need one munge.key and clocks that agree", err)
 	}
-	if !admit(uid) {
+	if privileged && !s.Privileged(uid) {
 		return 0, http.StatusForbidden, fmt.Errorf("uid %d may not call %s; run this as root or SlurmUser", uid, r.URL.Path)
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))

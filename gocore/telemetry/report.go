@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"sfabric/gocore/config"
+	"sfabric/topology"
 )
 
 // Version is the version of Report's format.
@@ -59,12 +59,12 @@ func (l Load) ByResource() [len(config.Resources)]*float64 {
 
 // Port is a port of an RDMA adapter.
 type Port struct {
-	Device      string `json:"device"`
-	Number      int    `json:"number"`
-	AdapterGUID GUID   `json:"adapter_guid,omitzero"`
-	GUID        GUID   `json:"guid,omitzero"`
-	LinkLayer   string `json:"link_layer,omitzero"`
-	State       string `json:"state,omitzero"`
+	Device      string        `json:"device"`
+	Number      int           `json:"number"`
+	AdapterGUID topology.GUID `json:"adapter_guid,omitzero"`
+	GUID        topology.GUID `json:"guid,omitzero"`
+	LinkLayer   string        `json:"link_layer,omitzero"`
+	State       string        `json:"state,omitzero"`
 	// Gbps is the payload rate: 0 for a port that is down.
 	Gbps          *float64 `json:"gbps"`
 	SentBytes     *uint64  `json:"sent_bytes,omitzero"`
@@ -72,19 +72,6 @@ type Port struct {
 	SymbolErrors  *uint64  `json:"symbol_errors,omitzero"`
 	ReceiveErrors *uint64  `json:"receive_errors,omitzero"`
 	LinkDowns     *uint64  `json:"link_downs,omitzero"`
-}
-
-// GUID is written in hexadecimal, since JSON readers round 64-bit numbers.
-type GUID uint64
-
-// MarshalText writes the GUID as ibstat does.
-func (g GUID) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "0x%016x", uint64(g)), nil }
-
-// UnmarshalText reads what MarshalText writes.
-func (g *GUID) UnmarshalText(text []byte) error {
-	value, err := strconv.ParseUint(string(text), 0, 64)
-	*g = GUID(value)
-	return err
 }
 
 var nodeName = regexp.MustCompile(`^[\w.+-]{1,255}$`)

@@ -16,6 +16,7 @@ import (
 	"sfabric/gocore/telemetry"
 	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
+	"sfabric/topology"
 )
 
 const simulatedInterval = 15 * time.Second
@@ -63,7 +64,7 @@ func simulatedReport(rails int) telemetry.Report {
 		MHz: 1980, MemoryBytes: 85_520_809_984, MemoryMHz: 2619, BusBits: 5120, Driver: "580.178.04", CUDA: "13.0",
 	}}
 	for rail := range rails {
-		bytes, faults, guid := new(uint64(1<<50)), new(uint64(3)), telemetry.GUID(0x0c42a10300650000+rail)
+		bytes, faults, guid := new(uint64(1<<50)), new(uint64(3)), topology.GUID(0x0c42a10300650000+rail)
 		r.Ports = append(r.Ports, telemetry.Port{
 			Device: fmt.Sprint("mlx5_", rail), Number: 1, AdapterGUID: guid, GUID: guid, LinkLayer: "InfiniBand", State: "ACTIVE",
 			Gbps: new(400.0), SentBytes: bytes, ReceivedBytes: bytes, SymbolErrors: faults, ReceiveErrors: faults, LinkDowns: faults,
