@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"sfabric/gocore/place"
+)
+
+const (
+	faultLimit  = 3
+	faultWindow = 10 * time.Minute
+	suspension  = time.Hour
+)
+
+// breaker leaves all jobs to cons_tres after repeated faults.
+type breaker struct {
+	recent []time.Time
+	until  time.Time
+}
+
+func (b *breaker) open() bool { return time.Now().Before(b.until) }
+
+// count notes a fault and reports whether it opened the breaker.
+func (b *breaker) count(now time.Time) bool {
+	b.recent = append(b.recent[max(0, len(b.recent)-faultLimit+1):], now)
+	if b.open() || len(b.recent) < faultLimit || now.Sub(b.recent[0]) > faultWindow {
+		return false
+	}
+	b.until = now.Add(suspension)
+	return true
+}
+
+// fault drops the placer, which may be half changed or still running. The
+// ledger is the truth, so the next decision builds a new one from it.
+func (e *Engine) fault(err error) {
+	e.status.Faults++
+	e.changed, e.flat = true, nil
+	if e.fabric != nil {
+		e.fabric.placer = nil
+	}
+	e.log.once("fault", true, fmt.Sprintf("fault: %v; cons_tres places the job instead", err))
+	if e.breaker.count(time.Now()) {
+		e.setup.Log(true, fmt.Sprintf("suspended after %d faults in %v: cons_tres places all jobs for %v, or until fabric.toml changes",
+			faultLimit, faultWindow, suspension))
+	}
+}
+
+// catch returns f's panic as an error that names the line.
+func catch(f func()) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("panic at %s: %v", panicLine(), value)
+		}
+	}()
+	f()
+	return nil
+}
+
+func panicLine() string {
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
+	for {
+		if frame, more := frames.Next(); !more || strings.HasPrefix(frame.Function, "sfabric/") {
+			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		}
+	}
+}
+
+// beforePlace is where tests cause faults.
+var beforePlace = func(jobName string) {}
+
+// placeWithin gives up on a decision that outlasts the budget, even an endless one.
+// The goroutine then keeps the placer and the requests to itself.
+func placeWithin(budget time.Duration, jobName string, placer *place.Placer, requests []place.Request) (place.Decision, error) {
+	var best place.Decision
+	done := make(chan error, 1)
+	go func() {
+		done <- catch(func() {
+			beforePlace(jobName)
+			for _, request := range requests {
+				if d, ok := placer.Place(request); ok && (best.Hosts == nil || d.Chosen.Cost.Total() < best.Chosen.Cost.Total()) {
+					best = d
+				}
+			}
+		})
+	}()
+	timer := time.NewTimer(budget)
+	defer timer.Stop()
+	select {
+	case err := <-done:
+		return best, err
+	case <-timer.C:
+		return place.Decision{}, fmt.Errorf("a decision overran its budget of %v", budget)
+	}
+}
+
+// logbook says each thing once, until something else is said on its topic.
+type logbook struct {
+	write func(isError bool, message string)
+	said  sync.Map
+}
+
+// once with an empty message only lets the topic's last one be said again.
+func (l *logbook) once(topic string, isError bool, message string) {
+	if before, _ := l.said.Swap(topic, message); before != message && message != "" {
+		l.write(isError, message)
+	}
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"sfabric/gocore/config"
+	"sfabric/gocore/history"
+	"sfabric/gocore/place"
+	"sfabric/gocore/telemetry"
+	"sfabric/topology/hostlist"
+)
+
+// maxUnwritten bounds the records that wait for a slow or broken disk.
+const maxUnwritten = 10_000
+
+// record queues the history of a job that has just started, and sums it up.
+func (e *Engine) record(job *Job, terms terms, nodes []uint32) string {
+	r := history.Record{
+		Job: job.ID, ArrayJob: job.ArrayID, ArrayTask: job.ArrayTask, User: job.User,
+		Account: job.Account, Partition: job.Partition, Started: time.Now().Truncate(time.Second),
+		Level: terms.Level, Traffic: terms.Traffic, Ignored: terms.Ignored,
+		AskedGbps: max(terms.floorGbps, float64(terms.Bandwidth)),
+		NodeCount: len(nodes), Nodes: nodeList(e.inputs.nodes.names, nodes),
+	}
+	e.explain(&r, job, terms, nodes)
+	if r.Chosen != nil && len(nodes) > 1 && !place.Meets(r.Chosen.Gbps, r.AskedGbps) {
+		r.ShortfallGbps = r.AskedGbps - r.Chosen.Gbps
+	}
+	e.status.Count(&r)
+	if len(e.records) == maxUnwritten {
+		e.status.LostRecords++
+	} else if e.inputs.config.History > 0 {
+		e.records = append(e.records, r)
+	}
+	return r.Summary()
+}
+
+// explain compares the nodes that a job got with the last verdict.
+func (e *Engine) explain(r *history.Record, job *Job, terms terms, nodes []uint32) {
+	v := e.last
+	if e.last = (verdict{}); v.handle != job.Handle {
+		v = verdict{cause: history.NoFreeSet}
+	}
+	within := v.nodes != nil && !slices.ContainsFunc(nodes, func(node uint32) bool { return !v.nodes.Test(uint(node)) })
+	switch {
+	case terms.Mode == config.Shadow:
+		if r.Fallback = history.ShadowMode; v.decision != nil {
+			proposed := slices.Collect(v.nodes.EachSet())
+			r.Shadow = &history.Alternative{Nodes: nodeList(e.inputs.nodes.names, proposed), Candidate: v.decision.Chosen}
+		}
+	case v.nodes == nil:
+		r.Fallback = v.cause
+	case !within:
+		r.Fallback = history.Refused
+	case v.decision != nil && len(v.decision.Hosts) == len(nodes):
+		r.Chosen, r.RunnersUp = &v.decision.Chosen, v.decision.RunnersUp
+		return
+	}
+	if e.fabric != nil && r.Fallback != history.Fault && !e.breaker.open() {
+		if hosts := e.fabric.hosts(nodes); len(hosts) == len(nodes) {
+			r.Chosen = new(e.placer().Price(terms.job, hosts))
+		}
+	}
+}
+
+func nodeList[Index uint | uint32](names []string, nodes []Index) string {
+	listed := make([]string, len(nodes))
+	for i, node := range nodes {
+		listed[i] = names[node]
+	}
+	return hostlist.Compress(listed)
+}
+
+// writeHistory keeps the records that it could not write, for the next call.
+func (e *Engine) writeHistory() {
+	var records []history.Record
+	var keep int
+	e.locked(func() { records, keep = e.records, int(e.inputs.config.History) })
+	if len(records) == 0 {
+		return
+	}
+	if err := history.Append(filepath.Join(e.setup.StateDir, history.FileName), records, keep); err != nil {
+		e.log.once("history", true, fmt.Sprintf("cannot write the history: %v; jobs are placed as usual", err))
+		time.Sleep(min(retryInterval, time.Duration(len(records))*10*time.Millisecond)) // a long try is a costly one
+		return
+	}
+	e.log.once("history", false, "")
+	e.locked(func() { e.records = slices.Clone(e.records[len(records):]) })
+}
+
+func (e *Engine) writeStatus() {
+	var status telemetry.Status
+	changed := false
+	e.locked(func() {
+		changed, e.changed = e.changed || e.status.Suspended != e.breaker.open(), false
+		if e.status.Suspended = e.breaker.open(); changed {
+			status = e.currentStatus()
+		}
+	})
+	if !changed {
+		return
+	}
+	if err := telemetry.Write(filepath.Join(e.setup.StateDir, telemetry.FileName), status); err != nil {
+		// The error names a temporary file, which would make each message a new one.
+		if cause := errors.Unwrap(err); cause != nil {
+			err = cause
+		}
+		e.log.once("status", true, fmt.Sprintf("cannot write %s: %v; metrics and the web page stand still", telemetry.FileName, err))
+		e.locked(func() { e.changed = true })
+		return
+	}
+	e.log.once("status", false, "")
+}
+
+func (e *Engine) currentStatus() telemetry.Status {
+	s := e.status
+	s.Fallbacks, s.RunningJobs, s.Uplinks = maps.Clone(s.Fallbacks), len(e.ledger.jobs), map[string]float64{}
+	if e.fabric == nil {
+		return s
+	}
+	if s.Hosts = len(e.fabric.tree.Hosts); s.Suspended {
+		return s
+	}
+	for g, group := range e.fabric.tree.Groups {
+		if load := e.placer().UplinkLoad(g); load > slack {
+			s.Uplinks[group.Name] = load
+		}
+	}
+	return s
+}

@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Files are polled, because NFS tells no one of a change made on another machine.
+const (
+	pollInterval  = 500 * time.Millisecond
+	writeInterval = time.Second
+)
+
+// startWatching gives each file a goroutine, so that a hung one holds up no other.
+// The channel closes when all have been read once.
+func (e *Engine) startWatching() <-chan struct{} {
+	ctx, stop := context.WithCancel(context.Background())
+	e.stop, e.flushed = stop, make(chan struct{})
+	loaded := make(chan struct{})
+	go func() {
+		// Each depends on those before it.
+		for _, poll := range []func(){(&configWatcher{e: e}).poll, (&loadWatcher{e: e}).poll, (&fabricWatcher{e: e}).poll} {
+			first := make(chan struct{})
+			go func() {
+				e.unlocked(poll)
+				close(first)
+				e.every(ctx, pollInterval, poll)
+			}()
+			arrives(first)
+		}
+		close(loaded)
+	}()
+	go e.every(ctx, pollInterval, e.wake)
+
+	var writers sync.WaitGroup
+	for _, write := range []func(){e.writeHistory, e.writeStatus} {
+		writers.Go(func() {
+			e.every(ctx, writeInterval, write)
+			e.unlocked(write)
+		})
+	}
+	go func() {
+		writers.Wait()
+		close(e.flushed)
+	}()
+	return loaded
+}
+
+func (e *Engine) every(ctx context.Context, interval time.Duration, f func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+			e.unlocked(f)
+		}
+	}
+}
+
+// unlocked runs background work, whose panic would otherwise end slurmctld.
+func (e *Engine) unlocked(f func()) {
+	if err := catch(f); err != nil {
+		e.log.once("background", true, fmt.Sprintf("fault while reading or writing a file: %v", err))
+	}
+}
+
+// stamp tells one state of a file from another. It is zero for a missing file.
+type stamp struct {
+	inode            uint64
+	size             int64
+	modified, status syscall.Timespec
+}
+
+func stampOf(path string) stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return stamp{}
+	}
+	s := info.Sys().(*syscall.Stat_t)
+	return stamp{s.Ino, s.Size, s.Mtim, s.Ctim}
+}

@@ -1,0 +1,74 @@
+#include "library.h"
+
+#include <dlfcn.h>
+
+#define LIBRARY_FILE "libsfabric.so"
+
+static library_t library;
+static bool tried, started;
+
+static void _log(bool is_error, char *message)
+{
+	if (is_error)
+		error("sfabric: %s", message);
+	else
+		info("sfabric: %s", message);
+}
+
+/* Go's threads outlive fini(), so neither half may ever be unloaded. */
+static void *_open_beside_plugin(void)
+{
+	Dl_info self;
+	char *path;
+	void *handle;
+
+	if (!dladdr(&library, &self) || !dlopen(self.dli_fname, RTLD_LAZY | RTLD_NODELETE))
+		return NULL;
+	path = xdirname(self.dli_fname);
+	xstrcat(path, "/" LIBRARY_FILE);
+	handle = dlopen(path, RTLD_LAZY | RTLD_NODELETE);
+	xfree(path);
+	return handle;
+}
+
+#define FIND(name) (library.name = dlsym(handle, "sfabric_" #name))
+
+/* Returns why it failed, or NULL. */
+static const char *_start(void)
+{
+	void *handle = _open_beside_plugin();
+	sfabric_setup_t setup = {
+		.state_dir = slurm_conf.state_save_location,
+		.log = _log,
+		.wake_scheduler = queue_job_scheduler,
+	};
+
+	if (!handle || !FIND(start) || !FIND(stop) || !FIND(reset) || !FIND(plan) ||
+	    !FIND(run) || !FIND(end))
+		return dlerror();
+	setup.config_path = get_extra_conf_path("fabric.toml");
+	started = library.start(SFABRIC_ABI, &setup);
+	xfree(setup.config_path);
+	return "it comes from another build than the plugin";
+}
+
+/* Called late, because the Go runtime does not survive the fork that daemonizes. */
+extern const library_t *library_start(void)
+{
+	if (!tried && running_in_slurmctld()) {
+		const char *cause = _start();
+
+		tried = true;
+		if (!started)
+			error("sfabric: cannot use %s: %s; cons_tres places all jobs until sfabric is installed again and slurmctld restarted",
+			      LIBRARY_FILE, cause);
+	}
+	return started ? &library : NULL;
+}
+
+extern void library_stop(void)
+{
+	if (started)
+		library.stop();
+	tried = started = false;
+}

@@ -1,0 +1,219 @@
+/*
+ * The estimate need not be exact. One that is too high fails cons_tres's
+ * confirmation and one that is too low leaves no proposal; either way cons_tres
+ * then searches all nodes itself.
+ */
+#include "offer.h"
+#include "stock.h"
+
+#define MAX_GRES 8
+
+/* The job's needs, worked out once. */
+typedef struct {
+	job_details_t *details;
+	bool on_empty_nodes, whole_nodes, counts_memory;
+	uint32_t tasks, cpus_per_task, cpus_per_core, sockets;
+	uint64_t memory_per_cpu, memory_per_node;
+	int gres_cnt;
+	gres_state_t *gres[MAX_GRES];
+} demand_t;
+
+typedef struct {
+	gres_state_t *wanted;
+	bool on_empty_node;
+	uint64_t count;
+} gres_search_t;
+
+static int _add_gres(void *gres, void *arg)
+{
+	demand_t *demand = arg;
+
+	if (demand->gres_cnt < MAX_GRES)
+		demand->gres[demand->gres_cnt++] = gres;
+	return 0;
+}
+
+static uint32_t _cpus_per_core(multi_core_data_t *layout, uint32_t cpus_per_task)
+{
+	uint32_t limit = INFINITE16;
+
+	if (layout && layout->threads_per_core)
+		limit = layout->threads_per_core;
+	if (layout && layout->ntasks_per_core && layout->ntasks_per_core < NO_VAL16)
+		return MIN(limit, layout->ntasks_per_core * cpus_per_task);
+	if (slurm_conf.select_type_param & CR_ONE_TASK_PER_CORE)
+		return MIN(limit, cpus_per_task);
+	return limit;
+}
+
+static demand_t _demand(job_record_t *job, uint16_t mode)
+{
+	job_details_t *details = job->details;
+	multi_core_data_t *layout = details->mc_ptr;
+	demand_t demand = {
+		.details = details,
+		.on_empty_nodes = mode == SELECT_MODE_TEST_ONLY,
+		.whole_nodes = wants_whole_nodes(details) || !job->part_ptr->max_share,
+		.counts_memory = slurm_conf.select_type_param & CR_MEMORY,
+		.cpus_per_task = MAX(details->cpus_per_task, 1),
+		.sockets = 1,
+	};
+
+	demand.tasks = MAX((details->min_cpus + demand.cpus_per_task - 1) / demand.cpus_per_task, 1);
+	demand.cpus_per_core = _cpus_per_core(layout, demand.cpus_per_task);
+	if (layout && layout->sockets_per_node < NO_VAL16)
+		demand.sockets = MAX(layout->sockets_per_node, 1);
+	if (details->pn_min_memory & MEM_PER_CPU)
+		demand.memory_per_cpu = details->pn_min_memory & ~MEM_PER_CPU;
+	else
+		demand.memory_per_node = details->pn_min_memory;
+	if (job->gres_list_req)
+		list_for_each(job->gres_list_req, _add_gres, &demand);
+	for (int i = 0; i < demand.gres_cnt; i++) {
+		gres_job_state_t *wanted = demand.gres[i]->gres_data;
+
+		/* Memory by the GPU stands in for the job's own. */
+		if (!(job->bit_flags & JOB_MEM_SET) &&
+		    (wanted->mem_per_gres || wanted->def_mem_per_gres)) {
+			demand.memory_per_cpu = 0;
+			demand.memory_per_node = 1;
+		}
+	}
+	return demand;
+}
+
+static int _busy_cores(int node)
+{
+	int cores = 0;
+
+	if (bit_test(idle_node_bitmap, node))
+		return 0;
+	for (part_res_record_t *part = *stock.partitions; part; part = part->next)
+		for (int r = 0; part->row && r < part->num_rows; r++)
+			if (part->row[r].row_bitmap && part->row[r].row_bitmap[node])
+				cores += bit_set_count(part->row[r].row_bitmap[node]);
+	return cores;
+}
+
+static int _count_gres(void *x, void *arg)
+{
+	gres_state_t *gres = x;
+	gres_search_t *search = arg;
+	gres_node_state_t *has = gres->gres_data;
+	gres_job_state_t *wanted = search->wanted->gres_data;
+	bool all_free;
+
+	if (gres->plugin_id != search->wanted->plugin_id)
+		return 0;
+	all_free = search->on_empty_node || has->no_consume;
+	if (!wanted->type_name) {
+		search->count = has->gres_cnt_avail -
+			(all_free ? 0 : MIN(has->gres_cnt_alloc, has->gres_cnt_avail));
+		return 1;
+	}
+	for (int t = 0; t < has->type_cnt; t++)
+		if (has->type_id[t] == wanted->type_id)
+			search->count += has->type_cnt_avail[t] -
+				(all_free ? 0 : MIN(has->type_cnt_alloc[t], has->type_cnt_avail[t]));
+	return 1;
+}
+
+static double _gres_room(const demand_t *demand, gres_state_t *gres, node_record_t *node,
+			 uint64_t cpus, uint64_t memory)
+{
+	gres_job_state_t *wanted = gres->gres_data;
+	gres_search_t left = { .wanted = gres, .on_empty_node = demand->on_empty_nodes };
+	uint64_t per_node = MAX(wanted->gres_per_node, wanted->gres_per_socket * demand->sockets);
+	uint64_t cpus_each = wanted->cpus_per_gres ? : wanted->def_cpus_per_gres;
+	uint64_t memory_each = wanted->mem_per_gres ? : wanted->def_mem_per_gres;
+	double room;
+
+	if (node->gres_list)
+		list_find_first(node->gres_list, _count_gres, &left);
+	if (cpus_each)
+		left.count = MIN(left.count, cpus / cpus_each);
+	if (memory_each && demand->counts_memory)
+		left.count = MIN(left.count, memory / memory_each);
+	room = left.count / MAX(per_node, 1);
+	if (wanted->gres_per_task)
+		room = MIN(room, (double) (left.count / wanted->gres_per_task) / demand->tasks);
+	if (wanted->gres_per_job)
+		room = MIN(room, (double) left.count / wanted->gres_per_job);
+	return room;
+}
+
+static double _room(const demand_t *demand, node_record_t *node, int busy_cores,
+		    uint64_t busy_memory)
+{
+	job_details_t *details = demand->details;
+	int cores = node->tot_cores - node->core_spec_cnt - busy_cores;
+	uint64_t memory = node->real_memory - MIN(node->mem_spec_limit + busy_memory, node->real_memory);
+	uint64_t cpus, tasks;
+	double room;
+
+	if (cores <= 0 || (demand->whole_nodes && busy_cores))
+		return 0;
+	cpus = MIN(cores * MIN(node->tpc, demand->cpus_per_core), node->cpus_efctv);
+	if (demand->counts_memory && demand->memory_per_cpu)
+		cpus = MIN(cpus, memory / demand->memory_per_cpu);
+	tasks = (uint32_t) cpus / demand->cpus_per_task;
+	if (cpus < details->pn_min_cpus || (!details->overcommit && tasks < details->ntasks_per_node))
+		return 0;
+	if (details->ntasks_per_node && details->ntasks_per_node < demand->tasks)
+		tasks = MIN(tasks, details->ntasks_per_node);
+	room = (double) tasks / demand->tasks;
+	if (demand->counts_memory && demand->memory_per_node)
+		room = MIN(room, memory / demand->memory_per_node);
+	else if (demand->counts_memory && !demand->memory_per_cpu) /* --mem=0: all of it */
+		room = MIN(room, !busy_memory);
+	for (int i = 0; room && i < demand->gres_cnt; i++) {
+		double gres_room = _gres_room(demand, demand->gres[i], node, cpus, memory);
+
+		room = MIN(room, gres_room);
+	}
+	return demand->whole_nodes ? MIN(room, 1) : room;
+}
+
+/*
+ * Slurm fills sched_weight, with its penalties for nodes that must boot, before
+ * every test but WILL_RUN. The low byte is cons_tres's scratch.
+ */
+static uint64_t _weight(node_record_t *node, uint16_t mode)
+{
+	if (mode != SELECT_MODE_WILL_RUN)
+		return node->sched_weight >> 8;
+	return node->weight | (uint64_t) !!IS_NODE_POWERED_DOWN(node) << 32;
+}
+
+extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
+			    reserved_t *reserved, sfabric_offer_t *offers)
+{
+	demand_t demand = _demand(job, mode);
+	bitstr_t *required = job->details->req_node_bitmap;
+	int last = MIN(bit_fls(nodes), node_record_count - 1);
+	uint32_t count = 0;
+
+	for (int i = MAX(bit_ffs(nodes), 0); i <= last; i++) {
+		node_record_t *node;
+		sfabric_offer_t *offer = &offers[count];
+		int busy;
+
+		if (!bit_test(nodes, i) || !(node = node_record_table_ptr[i]))
+			continue;
+		*offer = (sfabric_offer_t) {
+			.node = i,
+			.required = required && bit_test(required, i),
+			.weight = _weight(node, mode),
+		};
+		count++;
+		if (demand.on_empty_nodes) {
+			offer->room = _room(&demand, node, 0, 0);
+		} else if (!IS_NODE_COMPLETING(node)) {
+			busy = _busy_cores(i);
+			offer->shared = busy;
+			offer->room = _room(&demand, node, busy + reserved_cores(reserved, i),
+					    (*stock.node_usage)[i].alloc_memory);
+		}
+	}
+	return count;
+}

@@ -1,0 +1,58 @@
+/* Loads cons_tres and passes to it the calls that need nothing else. */
+#include "library.h"
+#include "stock.h"
+
+#define STOCK_TYPE "select/cons_tres"
+
+const char plugin_name[] = "Trackable resources, placed by fabric bandwidth";
+const char plugin_type[] = "select/cons_tres_fabric";
+const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+uint32_t plugin_id;
+
+stock_t stock;
+static plugin_context_t *context;
+
+#define SYMBOL(type, name, params, args) "select_p_" #name,
+
+static const char *symbols[] = {
+	WRAPPED_CALLS(SYMBOL)
+	PASSED_CALLS(SYMBOL)
+	"select_node_usage",
+	"select_part_record",
+};
+
+extern int init(void)
+{
+	bool selected = !xstrcmp(slurm_conf.select_type, plugin_type);
+
+	plugin_id = id_while_loading(selected);
+	context = plugin_context_create("select", STOCK_TYPE, (void **) &stock, symbols,
+					sizeof(symbols));
+	if (!context) {
+		error("sfabric: cannot load %s; PluginDir must also name Slurm's own plugins",
+		      STOCK_TYPE);
+		return SLURM_ERROR;
+	}
+	if (SLURMD_LOADS_SELECT_FIRST && selected && running_in_slurmd())
+		slurm_conf.select_type[strlen(STOCK_TYPE)] = '\0';
+	return SLURM_SUCCESS;
+}
+
+extern FINI_TYPE fini(void)
+{
+	library_stop();
+	if (context)
+		plugin_context_destroy(context);
+	context = NULL;
+	return FINI_RESULT;
+}
+
+/* See id_while_loading(). A site that runs another SelectType never calls these. */
+#define PASS(type, name, params, args) \
+	extern type select_p_##name params \
+	{ \
+		__atomic_store_n(&plugin_id, SELECT_PLUGIN_CONS_TRES, __ATOMIC_RELAXED); \
+		return stock.name args; \
+	}
+
+PASSED_CALLS(PASS)

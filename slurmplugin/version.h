@@ -1,0 +1,200 @@
+/* Slurm's private headers, and every difference between its versions. */
+#ifndef SFABRIC_VERSION_H
+#define SFABRIC_VERSION_H
+
+#define _GNU_SOURCE 1
+#include "config.h"
+
+#include "slurm/slurm.h"
+
+#define SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
+
+#if !SINCE(22, 5) || SINCE(26, 6)
+#error "sfabric supports Slurm 22.05 to 26.05; point SLURM_SRC at one of those"
+#endif
+
+#include "src/common/plugin.h"
+#include "src/common/read_config.h"
+#include "src/common/run_in_daemon.h"
+#include "src/common/xmalloc.h"
+#include "src/common/xstring.h"
+#include "src/slurmctld/slurmctld.h"
+
+#if SINCE(23, 11)
+#include "src/plugins/select/cons_tres/select_cons_tres.h"
+#else
+#define plugin_id cons_tres_plugin_id /* it declares a constant, and ours changes */
+#include "src/plugins/select/cons_common/cons_common.h"
+#undef plugin_id
+#endif
+
+#if SINCE(23, 2)
+#include "src/interfaces/select.h"
+typedef list_t *job_list_t;
+typedef list_itr_t *iterator_t;
+#else
+#include "src/common/select.h"
+typedef struct job_details job_details_t;
+typedef List job_list_t;
+typedef ListIterator iterator_t;
+#endif
+
+/* Only slurmctld has these, and other programs load the plugin too. */
+#pragma weak idle_node_bitmap
+#pragma weak job_list
+#pragma weak last_job_update
+#pragma weak queue_job_scheduler
+
+#if SINCE(25, 11)
+#define CR_MEMORY SELECT_MEMORY
+#define CR_LLN SELECT_LLN
+#define CR_ONE_TASK_PER_CORE SELECT_ONE_TASK_PER_CORE
+#define FINI_TYPE void
+#define FINI_RESULT
+#else
+#define FINI_TYPE int
+#define FINI_RESULT SLURM_SUCCESS
+#endif
+
+/*
+ * Up to 24.11 a program may load every select plugin, and two of one id are
+ * fatal. So the plugin loads under another id and takes cons_tres's on its first
+ * call, before any id reaches a message or a state file. Where it is the site's
+ * SelectType it loads as Cray's variant of cons_tres, because scontrol checks for
+ * one of the two, before any call, to allow a reservation of cores.
+ */
+static inline uint32_t id_while_loading(bool selected)
+{
+	return SINCE(25, 5) ? SELECT_PLUGIN_CONS_TRES : selected ? 110 : 209;
+}
+
+/* slurmd tests SelectType by its exact name, and loads this plugin before that. */
+#define SLURMD_LOADS_SELECT_FIRST (!SINCE(23, 11))
+
+/* What is reserved for others: the closing parameters of select_p_job_test. */
+#if SINCE(24, 11)
+#define RESERVED_PARAMS resv_exc_t *reserved, will_run_data_t *window
+#define RESERVED_ARGS reserved, window
+#elif SINCE(23, 11)
+#define RESERVED_PARAMS resv_exc_t *reserved
+#define RESERVED_ARGS reserved
+#else
+#define RESERVED_PARAMS bitstr_t *reserved
+#define RESERVED_ARGS reserved
+#endif
+
+#if SINCE(23, 11)
+typedef resv_exc_t reserved_t;
+
+static inline int reserved_cores(reserved_t *reserved, int node)
+{
+	if (!reserved || !reserved->exc_cores || !reserved->exc_cores[node])
+		return 0;
+	return bit_set_count(reserved->exc_cores[node]);
+}
+#else
+typedef bitstr_t reserved_t;
+
+static inline int reserved_cores(reserved_t *reserved, int node)
+{
+	if (!reserved || cr_get_coremap_offset(node + 1) > bit_size(reserved))
+		return 0;
+	return bit_set_count_range(reserved, cr_get_coremap_offset(node),
+				   cr_get_coremap_offset(node + 1));
+}
+#endif
+
+static inline bool wants_whole_nodes(job_details_t *details)
+{
+	if (SINCE(24, 5))
+		return details->whole_node & WHOLE_NODE_REQUIRED;
+	return details->whole_node == WHOLE_NODE_REQUIRED;
+}
+
+/* Lists of sizes, segments and whole blocks. */
+static inline bool wants_newer_layout(job_details_t *details)
+{
+#if SINCE(24, 5)
+	return details->job_size_bitmap || details->segment_size ||
+	       (details->whole_node & WHOLE_TOPO);
+#elif SINCE(23, 2)
+	return details->job_size_bitmap;
+#else
+	(void) details;
+	return false;
+#endif
+}
+
+/*
+ * The entry points that pass straight to cons_tres, as
+ * X(return type, name, (parameters), (arguments)).
+ */
+#define PASSED_CALLS(X) \
+	X(int, job_ready, (job_record_t *job), (job)) \
+	X(int, select_nodeinfo_set_all, (void), ()) \
+	X(int, select_nodeinfo_set, (job_record_t *job), (job)) \
+	PASSED_IN_22_05(X) PASSED_TO_23_02(X) PASSED_TO_24_11(X) PASSED_SINCE_26_05(X)
+
+#if SINCE(23, 2)
+#define PASSED_IN_22_05(X)
+#else
+#define PASSED_IN_22_05(X) \
+	X(int, job_signal, (job_record_t *job, int signal), (job, signal)) \
+	X(int, update_node_config, (int node), (node)) \
+	X(char *, select_jobinfo_sprint, (void *info, char *text, size_t size, int mode), \
+	  (info, text, size, mode)) \
+	X(char *, select_jobinfo_xstrdup, (void *info, int mode), (info, mode))
+#endif
+
+#if SINCE(23, 11)
+#define PASSED_TO_23_02(X)
+#else
+#define PASSED_TO_23_02(X) \
+	X(bitstr_t *, resv_test, \
+	  (resv_desc_msg_t *resv, uint32_t count, bitstr_t *nodes, bitstr_t **cores), \
+	  (resv, count, nodes, cores))
+#endif
+
+#if SINCE(25, 5)
+#define PASSED_TO_24_11(X)
+#else
+#define PASSED_TO_24_11(X) \
+	X(int, state_save, (char *dir), (dir)) \
+	X(int, state_restore, (char *dir), (dir)) \
+	X(int, job_init, (job_list_t jobs), (jobs)) \
+	X(bitstr_t *, step_pick_nodes, \
+	  (job_record_t *job, void *info, uint32_t count, bitstr_t **nodes), \
+	  (job, info, count, nodes)) \
+	X(int, step_start, (step_record_t *step), (step)) \
+	X(int, step_finish, (step_record_t *step, bool killing), (step, killing)) \
+	X(int, select_nodeinfo_pack, (void *info, buf_t *buffer, uint16_t protocol), \
+	  (info, buffer, protocol)) \
+	X(int, select_nodeinfo_unpack, (void *info, buf_t *buffer, uint16_t protocol), \
+	  (info, buffer, protocol)) \
+	X(void *, select_nodeinfo_alloc, (void), ()) \
+	X(int, select_nodeinfo_free, (void *info), (info)) \
+	X(int, select_nodeinfo_get, \
+	  (void *info, enum select_nodedata_type what, enum node_states state, void *data), \
+	  (info, what, state, data)) \
+	X(void *, select_jobinfo_alloc, (void), ()) \
+	X(int, select_jobinfo_free, (void *info), (info)) \
+	X(int, select_jobinfo_set, (void *info, enum select_jobdata_type what, void *data), \
+	  (info, what, data)) \
+	X(int, select_jobinfo_get, (void *info, enum select_jobdata_type what, void *data), \
+	  (info, what, data)) \
+	X(void *, select_jobinfo_copy, (void *info), (info)) \
+	X(int, select_jobinfo_pack, (void *info, buf_t *buffer, uint16_t protocol), \
+	  (info, buffer, protocol)) \
+	X(int, select_jobinfo_unpack, (void *info, buf_t *buffer, uint16_t protocol), \
+	  (info, buffer, protocol)) \
+	X(int, get_info_from_plugin, \
+	  (enum select_plugindata_info what, job_record_t *job, void *data), (what, job, data))
+#endif
+
+#if SINCE(26, 5)
+#define PASSED_SINCE_26_05(X) X(void, job_mem_reduce, (job_record_t *job), (job))
+#else
+#define PASSED_SINCE_26_05(X)
+#endif
+
+#endif
