@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/explain"
+	"sfabric/gocore/history"
+	"sfabric/gocore/place"
+)
+
+func init() {
+	var since time.Duration
+	cmd := &cobra.Command{
+		Use:   "explain [JOB]",
+		Short: "Say why a job got its nodes or what it waits for, or sum up all jobs",
+		Long: `With a job, show its nodes, their bottleneck and the sets that lost to them, or what
+it waits for. With none, sum up each level, and what shadow mode would have gained.
+
+Root and SlurmUser read the history under StateSaveLocation. Others ask sfabric serve,
+which shows what Slurm's PrivateData would show them. All rates are modelled.`,
+		Example: "  sfabric explain 1234\n  sfabric explain 1234_7 --json\n  sfabric explain --since 24h",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			d, err := findDoor()
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				return explainTotals(cmd, d.history(), since)
+			}
+			return explainJob(cmd, d.history(), args[0])
+		},
+	}
+	cmd.Flags().DurationVar(&since, "since", 0, "sum up only the jobs that started within this `time`")
+	Sfabric.AddCommand(cmd)
+	serveHooks = append(serveHooks, func(_ context.Context, s serving) error {
+		s.history().Register(s.server)
+		return nil
+	})
+}
+
+func (d door) history() explain.Source {
+	return explain.Source{StateDir: d.conf.StateDir(), Site: d.Site}
+}
+
+func explainJob(cmd *cobra.Command, source explain.Source, job string) error {
+	id, err := history.ParseJobID(job)
+	if err != nil {
+		return err
+	}
+	e, err := source.Explain(cmd.Context(), id)
+	if err != nil {
+		return err
+	}
+	return report(cmd, e, func(p *page) {
+		p.row("Job", strings.TrimSpace(e.Job+" "+e.State))
+		switch {
+		case e.Placement != nil:
+			printPlacement(p, e.Placement)
+		case e.NoPlacement != "":
+			p.row("Comment", cmp.Or(e.Comment, "none"))
+			p.row("No details", e.NoPlacement)
+		default:
+			p.row("Slurm's reason", e.Reason)
+			p.row("sfabric", cmp.Or(e.Comment, "does not hold it back"))
+			if !e.PlannedStart.IsZero() {
+				p.row("Planned start", e.PlannedStart.Format(time.DateTime))
+			}
+		}
+	})
+}
+
+func printPlacement(p *page, r *history.Record) {
+	p.row("Started", r.Started.Local().Format(time.DateTime))
+	p.row("Nodes", r.Nodes)
+	p.row("Traffic", cmp.Or(r.Traffic, "not given"))
+	p.row("Outcome", r.Summary())
+	if r.Shadow != nil {
+		p.row("sfabric's choice", r.Shadow.Nodes+", bottleneck "+r.Shadow.Bottleneck)
+	}
+	if r.Chosen != nil {
+		p.line("")
+		printRanking(p, *r.Chosen, r.RunnersUp)
+	}
+}
+
+func explainTotals(cmd *cobra.Command, source explain.Source, within time.Duration) error {
+	var span explain.Span
+	if within > 0 {
+		span.Since = time.Now().Add(-within)
+	}
+	levels, err := source.Totals(cmd.Context(), span)
+	if err != nil {
+		return err
+	}
+	return report(cmd, map[string]any{"levels": levels}, func(p *page) {
+		if len(levels) == 0 {
+			p.line("The history has no job of more than one node on a known fabric.")
+			return
+		}
+		p.row("LEVEL", "JOBS", "GB/S", "ASKED", "FELL SHORT", "IN SHADOW", "CONS_TRES GAVE", "SFABRIC WOULD", "GAIN")
+		for _, l := range levels {
+			gain := "-"
+			if l.ShadowJobs > 0 {
+				gain = fmt.Sprintf("%.2fx", l.ShadowGbps/l.StockGbps)
+			}
+			p.row(l.Level, l.Jobs, gbpsOrDash(l.Gbps), gbpsOrDash(l.AskedGbps), l.Short,
+				l.ShadowJobs, gbpsOrDash(l.StockGbps), gbpsOrDash(l.ShadowGbps), gain)
+		}
+		p.line("")
+		p.line("Rates are modelled Gb/s at each job's start, for jobs of several nodes, weighted by nodes.")
+	})
+}
+
+func gbpsOrDash(gbps float64) string {
+	if gbps == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.0f", gbps)
+}
+
+// printRanking shows each set's cost, and the term in which a runner-up lost most.
+func printRanking(p *page, chosen place.Candidate, runnersUp []place.Candidate) {
+	names := [...]string{"slowdown", "harm", "scarcity", "fragmentation", "hosts"}
+	terms := func(c place.Cost) [len(names)]float64 {
+		return [...]float64{c.Slowdown, c.Harm, c.Scarcity, c.Fragmentation, c.Hosts}
+	}
+	reasons := [len(names)]string{"is slower", "slows running jobs", "takes scarce fast nodes", "breaks up free leaves", "has busier or weaker nodes"}
+	p.row("SET", "LEAVES", "GB/S", "BOTTLENECK", "COST", strings.ToUpper(strings.Join(names[:], " + ")), "VERDICT")
+	for i, c := range slices.Insert(runnersUp, 0, chosen) {
+		verdict, worst, parts := "ties", 1e-9, []string{}
+		for t, term := range terms(c.Cost) {
+			parts = append(parts, fmt.Sprintf("%.3f", term))
+			if excess := term - terms(chosen.Cost)[t]; excess > worst {
+				verdict, worst = reasons[t], excess
+			}
+		}
+		if i == 0 {
+			verdict = "chosen"
+		} else if c.Cost.Total() < chosen.Cost.Total()-1e-9 {
+			verdict = "misses the floor"
+		}
+		p.row(c.Where, c.Leaves, fmt.Sprintf("%.0f", c.Gbps), c.Bottleneck, fmt.Sprintf("%.3f", c.Cost.Total()), strings.Join(parts, " + "), verdict)
+	}
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/history"
+	"sfabric/gocore/serve"
+	"sfabric/gocore/slurm"
+	"sfabric/topology"
+	"sfabric/topology/hostlist"
+)
+
+const hostOrderPath = "/v1/hostfile"
+
+// hostOrder is a job's nodes, those of one switch together.
+type hostOrder struct {
+	Nodes []string `json:"nodes"`
+	// Unknown nodes are not in the fabric, and come last in Nodes.
+	Unknown []string `json:"unknown,omitempty"`
+}
+
+var hostfileFormats = map[string]string{"plain": "", "openmpi": "%s slots=%d", "mpich": "%s:%d"}
+
+func init() {
+	var list, format string
+	var ranks int
+	cmd := &cobra.Command{
+		Use:   "hostfile [JOB]",
+		Short: "Order a job's nodes by topology, for MPI and NCCL ranks",
+		Long: `Print a job's nodes so that those of one switch, and then of one island, are
+neighbours. Rings and halos then cross each uplink as seldom as they can. Inside a job
+it needs no argument; where the store is out of reach it asks sfabric serve.`,
+		Example: `  sfabric hostfile --ranks 8 --format openmpi >hosts && mpirun --hostfile hosts ./app
+  sfabric hostfile --ranks 8 >hosts && SLURM_HOSTFILE=hosts srun -m arbitrary ./app`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	src := addSource(cmd)
+	cmd.Flags().StringVar(&list, "nodes", "", "order this `LIST`, such as n[1-8], instead of a job's")
+	cmd.Flags().StringVar(&format, "format", "plain", "plain (a line a rank), openmpi or mpich")
+	cmd.Flags().IntVar(&ranks, "ranks", 1, "ranks on each node")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		layout, known := hostfileFormats[format]
+		if !known || ranks < 1 || ranks > 1<<16 {
+			return errors.New("--format is plain, openmpi or mpich, and --ranks is from 1 to 65536")
+		}
+		nodes, err := nodesToOrder(cmd.Context(), list, args)
+		if err != nil {
+			return err
+		}
+		order, err := orderAnywhere(cmd, src, nodes)
+		if err != nil {
+			return err
+		}
+		if order.Unknown != nil {
+			cmd.PrintErrf("sfabric: the fabric does not know %s, which come last\n", printable(hostlist.Compress(order.Unknown)))
+		}
+		return report(cmd, order, func(p *page) { printHostfile(p, order.Nodes, layout, ranks) })
+	}
+	Sfabric.AddCommand(cmd)
+	serveHooks = append(serveHooks, serveHostOrder)
+}
+
+func printHostfile(p *page, nodes []string, layout string, ranks int) {
+	for _, node := range nodes {
+		if layout != "" {
+			p.line(layout, node, ranks)
+			continue
+		}
+		for range ranks {
+			p.row(node)
+		}
+	}
+}
+
+func nodesToOrder(ctx context.Context, list string, args []string) ([]string, error) {
+	if len(args) == 1 {
+		id, err := history.ParseJobID(args[0])
+		if err != nil {
+			return nil, err
+		}
+		jobs, err := slurm.Client{}.Jobs(ctx, "--jobs="+id.String())
+		if err != nil {
+			return nil, err
+		}
+		if len(jobs) != 1 || jobs[0].NodeList == "" {
+			return nil, fmt.Errorf("%s is not one running job; see squeue", id)
+		}
+		list = jobs[0].NodeList
+	}
+	if list = cmp.Or(list, os.Getenv("SLURM_JOB_NODELIST")); strings.TrimSpace(list) == "" {
+		return nil, errors.New("this is not inside a job; name a job, or give --nodes")
+	}
+	return hostlist.Expand(list)
+}
+
+func orderAnywhere(cmd *cobra.Command, src *source, nodes []string) (order hostOrder, err error) {
+	site, err := src.loadHosts(cmd)
+	if err == nil {
+		return orderNodes(site.Tree, nodes), nil
+	}
+	d, errDoor := findDoor()
+	if src.given() || errDoor != nil {
+		return order, err
+	}
+	if errServe := d.Ask(cmd.Context(), hostOrderPath, hostlist.Compress(nodes), &order); errServe != nil {
+		return order, fmt.Errorf("%w; and %w", err, errServe)
+	}
+	return order, nil
+}
+
+func serveHostOrder(_ context.Context, s serving) error {
+	serve.Handle(s.server, hostOrderPath, func(_ context.Context, _ uint32, list *string) (*hostOrder, error) {
+		nodes, err := hostlist.Expand(*list)
+		if err != nil {
+			return nil, err
+		}
+		site, err := storedSite.current(s.conf)
+		if err != nil {
+			return nil, err
+		}
+		return new(orderNodes(site.Tree, nodes)), nil
+	})
+	return nil
+}
+
+func orderNodes(tree *topology.Tree, nodes []string) (order hostOrder) {
+	wanted := make(map[string]bool, len(nodes))
+	for _, node := range nodes {
+		wanted[node] = true
+	}
+	for _, host := range tree.Hosts {
+		if wanted[host.Name] {
+			order.Nodes = append(order.Nodes, host.Name)
+			delete(wanted, host.Name)
+		}
+	}
+	for _, node := range nodes {
+		if wanted[node] {
+			order.Unknown = append(order.Unknown, node)
+			delete(wanted, node)
+		}
+	}
+	order.Nodes = slices.Concat(order.Nodes, order.Unknown)
+	return order
+}
