@@ -7,10 +7,11 @@
 const char plugin_name[] = "Trackable resources, placed by fabric bandwidth";
 const char plugin_type[] = "select/cons_tres_fabric";
 const uint32_t plugin_version = SLURM_VERSION_NUMBER;
-uint32_t plugin_id;
+/* Slurm's headers declare plugin_id a constant; see id_while_loading(). */
+uint32_t changing_id __asm__("plugin_id");
 
 stock_t stock;
-static plugin_context_t *context;
+static plugin_handle_t handle;
 
 #define SYMBOL(type, name, params, args) "select_p_" #name,
 
@@ -25,10 +26,9 @@ extern int init(void)
 {
 	bool selected = !xstrcmp(slurm_conf.select_type, plugin_type);
 
-	plugin_id = id_while_loading(selected);
-	context = plugin_context_create("select", STOCK_TYPE, (void **) &stock, symbols,
-					sizeof(symbols));
-	if (!context) {
+	changing_id = id_while_loading(selected);
+	handle = plugin_load_and_link(STOCK_TYPE, ARRAY_SIZE(symbols), symbols, (void **) &stock);
+	if (!handle) {
 		error("sfabric: cannot load %s; PluginDir must also name Slurm's own plugins",
 		      STOCK_TYPE);
 		return SLURM_ERROR;
@@ -41,17 +41,17 @@ extern int init(void)
 extern FINI_TYPE fini(void)
 {
 	library_stop();
-	if (context)
-		plugin_context_destroy(context);
-	context = NULL;
+	if (handle)
+		plugin_unload(handle);
+	handle = NULL;
 	return FINI_RESULT;
 }
 
-/* See id_while_loading(). A site that runs another SelectType never calls these. */
+/* A site that runs another SelectType never calls these. */
 #define PASS(type, name, params, args) \
 	extern type select_p_##name params \
 	{ \
-		__atomic_store_n(&plugin_id, SELECT_PLUGIN_CONS_TRES, __ATOMIC_RELAXED); \
+		__atomic_store_n(&changing_id, SELECT_PLUGIN_CONS_TRES, __ATOMIC_RELAXED); \
 		return stock.name args; \
 	}
 

@@ -5,6 +5,9 @@
 #define _GNU_SOURCE 1
 #include "config.h"
 
+/* libslurm, which loads the plugin in users' programs, exports only these names. */
+#include "src/common/slurm_xlator.h"
+
 #include "slurm/slurm.h"
 
 #define SINCE(year, month) (SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(year, month, 0))
@@ -23,9 +26,7 @@
 #if SINCE(23, 11)
 #include "src/plugins/select/cons_tres/select_cons_tres.h"
 #else
-#define plugin_id cons_tres_plugin_id /* it declares a constant, and ours changes */
 #include "src/plugins/select/cons_common/cons_common.h"
-#undef plugin_id
 #endif
 
 #if SINCE(23, 2)
@@ -43,6 +44,8 @@ typedef ListIterator iterator_t;
 #pragma weak idle_node_bitmap
 #pragma weak job_list
 #pragma weak last_job_update
+#pragma weak node_record_count
+#pragma weak node_record_table_ptr
 #pragma weak queue_job_scheduler
 
 #if SINCE(25, 11)
