@@ -72,3 +72,13 @@ func Find(dir, name string) (*Batch, error) {
 	}
 	return nil, errors.Join(fmt.Errorf("there is no batch %q; see sfabric batch list", name), err)
 }
+
+// WorkDir returns the current directory by its real path, so that the way a user
+// came to it does not make another batch.
+func WorkDir() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}

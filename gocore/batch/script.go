@@ -1,7 +1,12 @@
 package batch
 
 import (
+	"bufio"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 )
 
@@ -50,4 +55,29 @@ func Quote(words ...string) string {
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// maxScriptBytes is the most that a site can set max_script_size to.
+const maxScriptBytes = 512 << 20
+
+// ReadScript returns the text of the batch script at path, or "" if path is a
+// program of another kind or one that the nodes will look up on PATH.
+func ReadScript(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		if _, lookErr := exec.LookPath(path); lookErr == nil || filepath.IsAbs(path) && filepath.Ext(path) == "" {
+			return "", nil // it may be installed on the other clusters only
+		}
+		return "", fmt.Errorf("%w; name a batch script, or a command on PATH", err)
+	}
+	defer func() { _ = file.Close() }()
+	text := bufio.NewReader(io.LimitReader(file, maxScriptBytes))
+	if start, _ := text.Peek(2); string(start) != "#!" {
+		if _, err := exec.LookPath(path); err != nil {
+			return "", fmt.Errorf("%s is neither a program nor a batch script, whose first line starts with #!", path)
+		}
+		return "", nil
+	}
+	script, err := io.ReadAll(text)
+	return string(script), err
 }

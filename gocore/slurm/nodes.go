@@ -82,3 +82,14 @@ func ParseGres(list string) map[string]int {
 	}
 	return counts
 }
+
+// DefaultPartition names the partition of jobs that ask for none, or is "".
+func (c Client) DefaultPartition(ctx context.Context) (string, error) {
+	out, err := c.Run(ctx, "scontrol", "--oneliner", "--all", "show", "partitions")
+	for line := range strings.Lines(out) {
+		if name, rest, _ := strings.Cut(strings.TrimPrefix(line, "PartitionName="), " "); strings.Contains(rest, " Default=YES") {
+			return name, err
+		}
+	}
+	return "", err
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"sfabric/gocore/batch"
+	"sfabric/gocore/slurm"
+)
+
+func init() {
+	cmd := &cobra.Command{
+		Use:   "batch (--items N | --lines FILE) [--unit U] [SBATCH OPTIONS] -- COMMAND [ARGUMENTS]",
+		Short: "Split items into subtasks and run them as job arrays",
+		Long: `Split items into subtasks and run COMMAND once for each, as Slurm job arrays.
+
+A subtask finds its items in SFABRIC_FIRST and SFABRIC_LAST, counted from 1. With
+--lines it also gets their text on standard input. Other options go to sbatch.
+
+The same command from the same directory is the same batch: running it again
+submits only what Slurm never got. Use --again to run the work a second time.`,
+		Example: `  sfabric batch --items 100000 --unit 5000 --time 30 -- sh -c './render $SFABRIC_FIRST $SFABRIC_LAST'
+  sfabric batch --lines files.txt --unit 50 --policy spread --slots 4 -- xargs -d '\n' gzip
+  sfabric batch status
+  sfabric batch retry`,
+	}
+	flags := addBatchFlags(cmd)
+	passThrough(cmd, func(options slurm.Options, command []string) error {
+		if flags.lines == "" && !cmd.Flags().Changed("items") {
+			return errors.New("say what to split, with --items N or --lines FILE; see sfabric batch --help")
+		}
+		spec, err := flags.spec(cmd, options, command)
+		if err = cmp.Or(err, spec.Check()); err != nil {
+			return err
+		}
+		if flags.dryRun {
+			return reportSplit(cmd, spec)
+		}
+		b, err := batch.Open(spec, flags.again)
+		if err != nil {
+			return err
+		}
+		return submitBatch(cmd, b, batch.Request{}, flags.wait)
+	})
+	cmd.AddCommand(batchStatusCommand(), batchRetryCommand(), batchListCommand())
+	Sfabric.AddCommand(cmd)
+}
+
+type batchFlags struct {
+	items, unit, slots  int
+	lines, policy       string
+	dryRun, again, wait bool
+}
+
+const waitUsage = "wait for the end, and submit more whenever a full queue has room; exit 1 unless all succeed"
+
+func addBatchFlags(cmd *cobra.Command) *batchFlags {
+	f, flags := &batchFlags{}, cmd.Flags()
+	flags.IntVar(&f.items, "items", 0, "split the items 1 to `N`")
+	flags.StringVar(&f.lines, "lines", "", "split the lines of `FILE` that are not blank; - is standard input")
+	flags.IntVar(&f.unit, "unit", 1, "give each subtask `U` items")
+	flags.StringVar(&f.policy, "policy", "", "spread: the node with the most idle slots first; fill: one node before the next")
+	flags.IntVar(&f.slots, "slots", 0, "run at most `N` subtasks at once on a node")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan and submit nothing")
+	flags.BoolVar(&f.again, "again", false, "run the same work once more, as a new batch")
+	flags.BoolVar(&f.wait, "wait", false, waitUsage)
+	return f
+}
+
+func (f *batchFlags) spec(cmd *cobra.Command, options slurm.Options, command []string) (spec batch.Spec, err error) {
+	spec = batch.Spec{Items: f.items, Unit: f.unit, Command: command, Options: options, Policy: batch.Policy(f.policy), Slots: f.slots}
+	if spec.Dir, err = batch.WorkDir(); err != nil || f.lines == "" {
+		return spec, err
+	}
+	if cmd.Flags().Changed("items") {
+		return spec, errors.New("give --items or --lines, not both")
+	}
+	list := io.NopCloser(cmd.InOrStdin())
+	if f.lines != "-" {
+		if list, err = os.Open(f.lines); err != nil {
+			return spec, err
+		}
+	}
+	defer func() { _ = list.Close() }()
+	if spec.Lines, err = batch.ReadLines(list); err != nil {
+		return spec, fmt.Errorf("%s: %w", f.lines, err)
+	}
+	spec.Items = len(spec.Lines)
+	return spec, nil
+}
+
+// passThrough makes a command take sbatch's options among its own. It calls run
+// with those options and the words that follow them.
+func passThrough(cmd *cobra.Command, run func(slurm.Options, []string) error) {
+	cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine, cmd.Args = true, true, cobra.ArbitraryArgs
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options, rest, err := takeOwnFlags(cmd, args)
+		if help, _ := cmd.Flags().GetBool("help"); help {
+			return cmd.Help()
+		}
+		if err != nil {
+			return err
+		}
+		return run(options, rest)
+	}
+}
+
+func takeOwnFlags(cmd *cobra.Command, args []string) (others slurm.Options, rest []string, err error) {
+	own := map[string]bool{}
+	cmd.Flags().AddFlagSet(cmd.InheritedFlags())
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { own[f.Name] = f.NoOptDefVal == "" })
+	options, rest, err := slurm.ParseOptions(args, own)
+	for _, option := range options {
+		name, value := slurm.SplitOption(option)
+		if valued, ours := own[name]; !ours {
+			others = append(others, option)
+		} else if valued || strings.Contains(option, "=") {
+			err = cmp.Or(err, cmd.Flags().Set(name, value))
+		} else {
+			err = cmp.Or(err, cmd.Flags().Set(name, "true"))
+		}
+	}
+	return others, rest, err
+}
+
+func splitOf(spec batch.Spec) []batch.Range {
+	ranges := make([]batch.Range, spec.Subtasks())
+	for i := range ranges {
+		ranges[i] = spec.Range(i + 1)
+	}
+	return ranges
+}
+
+func reportSplit(cmd *cobra.Command, spec batch.Spec) error {
+	ranges := splitOf(spec)
+	value := map[string]any{"items": spec.Items, "unit": spec.Unit, "subtasks": ranges, "command": spec.Command,
+		"options": append(slurm.Options{}, spec.Options...)}
+	return report(cmd, value, func(p *page) {
+		p.line("%d items in %d subtasks, each running: %s", spec.Items, len(ranges), batch.Quote(spec.Command...))
+		if len(spec.Options) > 0 {
+			p.line("Options for sbatch: %s", batch.Quote(spec.Options...))
+		}
+		p.row("SUBTASK", "FIRST", "LAST")
+		for i, r := range ranges {
+			p.row(i+1, r.First, r.Last)
+		}
+	})
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/batch"
+	"sfabric/gocore/slurm"
+)
+
+// submitBatch reports what Slurm was given, also when some of it was refused.
+func submitBatch(cmd *cobra.Command, b *batch.Batch, request batch.Request, wait bool) error {
+	receipt, err := b.Submit(cmd.Context(), request)
+	warn(cmd, receipt.Warnings)
+	if wait && (err == nil || errors.Is(err, slurm.ErrFull)) {
+		return followBatch(cmd, b, request, receipt)
+	}
+	if len(receipt.Arrays) == 0 && err != nil {
+		return fmt.Errorf("nothing was submitted: %w", err)
+	}
+	if failed := report(cmd, receipt, func(p *page) { printReceipt(p, b, request, receipt, err == nil) }); failed != nil || err == nil {
+		return cmp.Or(err, failed)
+	}
+	next := "run the same command again to finish; it submits nothing twice"
+	if errors.Is(err, slurm.ErrFull) {
+		next = "the queue is full; run the same command again later, or with --wait to submit the rest as jobs end"
+	}
+	return fmt.Errorf("%w\n%s", err, next)
+}
+
+func printReceipt(p *page, b *batch.Batch, request batch.Request, r batch.Receipt, finished bool) {
+	old, added := len(r.Arrays)-r.New, 0
+	for _, array := range r.Arrays[old:] {
+		added += array.Count
+	}
+	switch {
+	case added > 0 || !finished:
+		p.line("Batch %s: submitted %d of %d subtasks now; %d could not be submitted.", r.ID, added, b.Subtasks(), r.Left)
+	case request.Again != nil:
+		p.line("Batch %s has no failed subtask to run again.", r.ID)
+		return
+	default:
+		p.line("Batch %s was already submitted; nothing is submitted twice. Add --again to run it once more.", r.ID)
+	}
+	p.row("CLUSTER", "JOB", "COUNT", "SUBMITTED", "SUBTASKS")
+	for i, array := range r.Arrays {
+		when := "now"
+		if i < old {
+			when = "earlier"
+		}
+		p.row(array.Cluster, array.Job, array.Count, when, fmt.Sprintf("%.200s", array.Subtasks))
+	}
+	p.line("Follow it with: sfabric batch status %s", r.ID)
+}
+
+func followBatch(cmd *cobra.Command, b *batch.Batch, request batch.Request, receipt batch.Receipt) error {
+	shown := ""
+	status, err := b.Follow(cmd.Context(), request, receipt, func(s batch.Status) {
+		if line := progressLine(s); line != shown {
+			warn(cmd, s.Warnings)
+			cmd.PrintErrln(line)
+			shown = line
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("%w; the jobs of batch %s go on, and the same command waits for them again", err, b.ID)
+	}
+	if err := reportStatus(cmd, b, status); err != nil || status.States[batch.Done] == status.Subtasks {
+		return err
+	}
+	return exitStatus(1)
+}
+
+func warn(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		cmd.PrintErrln("sfabric: warning:", printable(warning))
+	}
+}
+
+func batchRetryCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "retry [BATCH] [SBATCH OPTIONS]",
+		Short: "Submit again the subtasks that failed",
+		Long: `Submit again the subtasks that failed, were cancelled or were never submitted.
+Those that are done, pending or running are left alone. Options for sbatch are added
+to the batch's own. BATCH is as for sfabric batch status.`,
+		Example: "  sfabric batch retry\n  sfabric batch retry 3f9c2a71b0de --mem 16G",
+	}
+	unknown := cmd.Flags().Bool("unknown", false, "also run the subtasks whose outcome cannot be learned, which may run them twice")
+	wait := cmd.Flags().Bool("wait", false, waitUsage)
+	passThrough(cmd, func(options slurm.Options, rest []string) error {
+		name := rest[:min(1, len(rest))]
+		later, rest, err := takeOwnFlags(cmd, rest[len(name):])
+		if err != nil || len(rest) > 0 {
+			return cmp.Or(err, errors.New("retry takes one batch, and runs the command that the batch was given"))
+		}
+		b, err := findBatch(name)
+		if err != nil {
+			return err
+		}
+		request := batch.Request{Again: []batch.State{batch.Failed}, Options: append(options, later...)}
+		if *unknown {
+			request.Again = append(request.Again, batch.Unknown)
+		}
+		if b.Routing != nil {
+			request.Route, err = routeAgain(cmd, b.Spec, request.Options)
+		}
+		if err != nil {
+			return err
+		}
+		return submitBatch(cmd, b, request, *wait)
+	})
+	return cmd
+}

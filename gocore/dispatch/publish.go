@@ -1,0 +1,164 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"sfabric/gocore/collector"
+	"sfabric/gocore/config"
+	"sfabric/gocore/serve"
+	"sfabric/gocore/slurm"
+	"sfabric/gocore/slurmconf"
+	"sfabric/topology"
+)
+
+// CapacityPath is where sfabric serve answers a Query with its Capacity.
+const CapacityPath = "/v1/capacity"
+
+// Query asks for scores under a profile; one that the cluster lacks weighs all terms alike.
+type Query struct {
+	Profile string `json:"profile,omitzero"`
+}
+
+const (
+	// A survey is reused for this many times as long as it took, up to
+	// maxReuse: a small cluster is nearly live, and a large one is spared.
+	reuseFactor = 20
+	maxReuse    = 15 * time.Second
+	// patience is how long a caller waits for a new survey before it gets the old one.
+	patience      = 3 * time.Second
+	surveyTimeout = time.Minute
+)
+
+// Publisher tells other clusters and login nodes about this one. It asks
+// slurmctld only when somebody asks it.
+type Publisher struct {
+	Server *serve.Server
+	Conf   *slurmconf.Conf
+	Nodes  *collector.Collector
+	// Fabric returns the stored fabric, under Slurm's node names.
+	Fabric func() (*topology.Tree, error)
+
+	mu      sync.Mutex
+	table   config.Dispatch
+	last    survey
+	trouble error
+	next    time.Time     // when a new survey is due
+	running chan struct{} // closed when the survey under way ends; nil if there is none
+	links   map[string]Link
+}
+
+// survey is what slurmctld said at one time. It is never changed.
+type survey struct {
+	at               time.Time
+	nodes            []slurm.Node
+	queuedCPUs       int
+	defaultPartition string
+	bandwidth        []Bandwidth
+}
+
+// Start adds the publisher's calls to its server, and measures links until ctx ends.
+func (p *Publisher) Start(ctx context.Context, table config.Dispatch) {
+	p.table = table
+	serve.Handle(p.Server, CapacityPath, func(_ context.Context, uid uint32, q *Query) (*Capacity, error) {
+		if !p.Server.Privileged(uid) && strings.Contains(strings.ToLower(p.Conf.Get("PrivateData")), "node") {
+			return nil, errors.New("slurm.conf has PrivateData=nodes, so only root and SlurmUser may see the capacity")
+		}
+		select {
+		case <-p.refresh(ctx):
+		case <-time.After(patience):
+		}
+		return p.capacity(q.Profile)
+	})
+	serve.HandlePrivileged(p.Server, probePath, answerProbe)
+	go p.measureLinks(ctx)
+}
+
+// reload keeps the last good table while the file is bad; the collector reports that.
+func (p *Publisher) reload() config.Dispatch {
+	c, err := config.Read(config.Beside(p.Conf.Path))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err == nil {
+		p.table = c.Dispatch
+	}
+	return p.table
+}
+
+// refresh returns a channel that is closed once the last survey is recent or has failed.
+func (p *Publisher) refresh(ctx context.Context) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running != nil {
+		return p.running
+	}
+	done, began := make(chan struct{}), time.Now()
+	if began.Before(p.next) {
+		close(done)
+		return done
+	}
+	p.running = done
+	go func() {
+		defer close(done)
+		p.reload()
+		s, err := p.survey(ctx)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.running, p.trouble, p.next = nil, err, time.Now(); err == nil {
+			p.last, p.next = s, began.Add(min(reuseFactor*time.Since(began), maxReuse))
+		}
+	}()
+	return done
+}
+
+func (p *Publisher) survey(ctx context.Context) (s survey, err error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
+	defer cancel()
+	var local slurm.Client
+	if s.nodes, err = local.Nodes(ctx); err != nil {
+		return s, err
+	}
+	s.at = time.Now()
+	jobs, err := local.Jobs(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.queuedCPUs, s.bandwidth = queuedCPUs(jobs), []Bandwidth{}
+	if tree, err := p.Fabric(); err == nil { // a cluster need not have one
+		s.bandwidth = bandwidthNow(tree, s.nodes, jobs)
+	}
+	s.defaultPartition, err = local.DefaultPartition(ctx)
+	return s, err
+}
+
+func (p *Publisher) capacity(profile string) (*Capacity, error) {
+	p.mu.Lock()
+	s, table, links, trouble := p.last, p.table, p.links, p.trouble
+	if trouble == nil && p.running != nil {
+		trouble = fmt.Errorf("no reply in %v", patience)
+	}
+	p.mu.Unlock()
+	if s.at.IsZero() {
+		return nil, fmt.Errorf("its slurmctld does not answer: %w", trouble)
+	}
+	listing, err := p.Nodes.List(collector.Query{Profile: profile}, time.Now())
+	if err != nil {
+		if listing, err = p.Nodes.List(collector.Query{}, time.Now()); err != nil {
+			return nil, err
+		}
+	}
+	c := &Capacity{Cluster: strings.ToLower(p.Conf.Get("ClusterName")), AgeSeconds: time.Since(s.at).Seconds(),
+		Groups: groupNodes(s.nodes, listing.Nodes), DefaultPartition: s.defaultPartition, QueuedCPUs: s.queuedCPUs,
+		Software: softwareOf(table.Software, listing.Nodes), StartupSeconds: time.Duration(table.Startup).Seconds(),
+		Bandwidth: s.bandwidth, Links: links}
+	totals := totalsOf(c.Groups)
+	c.Totals.CPUs, c.Totals.MemoryMB, c.Totals.GPUs = totals[cpus], totals[memoryMB], totals[gpus]
+	if trouble != nil {
+		c.Trouble = "its slurmctld does not answer: " + trouble.Error()
+	}
+	return c, nil
+}
