@@ -47,6 +47,7 @@ type list struct {
 	separator byte
 	order     []int // the column of each cell; -1 for one that we do not use
 	cells     []string
+	byColumn  [columns]string
 	unended   bool
 	named     map[string]GUID // switches, by logical and device name
 	// partial holds rows that lack a GUID or the peer's port, which other rows may give.
@@ -96,17 +97,18 @@ func (l *list) line(text string) error {
 	if l.order == nil && !l.learnLayout(text) {
 		return fmt.Errorf("expected the columns %s", strings.Join(columnNames[:colPeerPort], ", "))
 	}
-	var cells [columns]string
+	cells := &l.byColumn
+	clear(cells[:])
 	l.cells = splitCells(l.cells[:0], text, l.separator)
 	for i, cell := range l.cells[:min(len(l.cells), len(l.order))] {
 		if l.order[i] >= 0 {
 			cells[l.order[i]] = cell
 		}
 	}
-	if strings.HasPrefix(strings.ToLower(cells[colPort]), "port") || cells == [columns]string{} {
+	if strings.HasPrefix(strings.ToLower(cells[colPort]), "port") || *cells == [columns]string{} {
 		return nil // the header, or a spreadsheet's empty row
 	}
-	r, err := parseRow(&cells)
+	r, err := parseRow(cells)
 	if err != nil {
 		return err
 	}

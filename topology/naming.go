@@ -112,15 +112,10 @@ func isAggregationNode(description string) bool {
 	return strings.Contains(description, "Aggregation Node")
 }
 
-var (
-	vendors = []string{"Mellanox Technologies", "ConnectX", "InfiniHost", "InfiniPath", "BlueField", "Infiniscale", "QLogic ", "Voltaire ", "NVIDIA "}
-	// stockName matches what stands first when a host had no name yet as its driver loaded.
-	stockName = regexp.MustCompile(`(?i)^(localhost|unknown|none|ubuntu|debian|HCA-\d+|(mlx\d|hfi1)_\d+)(\.|$)`)
-)
-
-func isFactoryDefault(description string) bool {
-	return slices.ContainsFunc(vendors, func(vendor string) bool { return strings.Contains(description, vendor) })
-}
+// noName matches a factory's description, and one that a host set before it had a name.
+var noName = regexp.MustCompile(`(?i)^["' ]*(` +
+	`MT\d+ +(ConnectX|Connect-?IB|InfiniHost|BlueField)|(Mellanox|ConnectX|BlueField|NVIDIA|QLogic|Voltaire|Topspin|Intel|HPE?|IBM|Sun) [^ ]+ |` +
+	`(localhost|unknown|none|ubuntu|debian|HCA-\d+|(mlx\d|hfi1)_\d+)([. "']|$))`)
 
 // nameIn returns the host name in a description, or "".
 func (n Naming) nameIn(description string) string {
@@ -129,10 +124,10 @@ func (n Naming) nameIn(description string) string {
 			return firstName(strings.Join(groups[min(1, len(groups)-1):], ""))
 		}
 	}
-	if name := firstName(description); !isFactoryDefault(description) && !stockName.MatchString(name) {
-		return name
+	if strings.HasSuffix(description, "Mellanox Technologies") || noName.MatchString(description) {
+		return ""
 	}
-	return ""
+	return firstName(description)
 }
 
 // firstName returns the first word of text, if it can be a host name.

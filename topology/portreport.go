@@ -42,7 +42,7 @@ func (p *portReport) line(text string) error {
 	fromName, toName, named := strings.Cut(names[:max(last, 0)], "' - '")
 	if fromOK && toOK && named {
 		from.Device, to.Device = p.device(fromKind, from, fromName), p.device(toKind, to, toName)
-		p.b.Cable(from, to, parseRate(strings.Join(words[4:], "")))
+		p.b.Cable(from, to, ParseRate(strings.Join(words[4:], "")))
 	}
 	return nil
 }

@@ -47,8 +47,8 @@ func NewRate(lanes int, speed string) Rate {
 	return Rate{g.name, lanes, float64(lanes) * g.payload}
 }
 
-// parseRate reads "4xHDR".
-func parseRate(text string) Rate {
+// ParseRate reads "4xHDR".
+func ParseRate(text string) Rate {
 	width, speed, _ := strings.Cut(text, "x")
 	lanes, _ := strconv.Atoi(width)
 	return NewRate(lanes, speed)

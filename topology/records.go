@@ -85,7 +85,7 @@ func (r *records) port(text string) {
 	peer.Description, comment = quoted(comment)
 	for word := range strings.FieldsSeq(comment) {
 		if strings.Contains(word, "x") {
-			rate = slower(rate, parseRate(word))
+			rate = slower(rate, ParseRate(word))
 		}
 	}
 	from.Device, to.Device = r.current, r.device(peer)

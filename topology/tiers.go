@@ -239,18 +239,37 @@ func (row *twins) joins(cabled map[int]int, founder map[int]*twins) []int {
 
 // contract makes each pod one vertex.
 func (g *graph) contract(pods sets) {
-	children, switches := map[int][]*part{}, map[int][]int{}
+	members, switches := map[int][]int{}, map[int][]int{}
 	for v := range g.links {
-		pod := pods.find(v)
-		if group := g.groups[v]; group != nil {
-			children[pod] = append(children[pod], group)
-			delete(g.groups, v)
+		if pod := pods.find(v); g.groups[v] != nil {
+			members[pod] = append(members[pod], v)
 		} else {
 			switches[pod] = append(switches[pod], v)
 		}
-		g.vertices.join(pod, v)
+		g.vertices.join(pods.find(v), v)
 	}
-	for pod, parts := range children {
-		g.groups[pod] = parentOf(parts, switches[pod])
+	for pod, groups := range members {
+		var children []*part
+		hub := g.hub(groups)
+		for _, v := range groups {
+			if group := g.groups[v]; v == hub && len(switches[pod]) == 0 {
+				children, switches[pod] = append(children, group.children...), group.switches
+			} else {
+				children = append(children, group)
+			}
+			delete(g.groups, v)
+		}
+		g.groups[pod] = parentOf(children, switches[pod])
 	}
+}
+
+// hub finds a group whose spines are all that joins the others, as in a director
+// with hosts on some line boards and leaves on the rest. Those spines are the
+// parent's. It returns -1 if there is none.
+func (g *graph) hub(groups []int) int {
+	hubs := slices.DeleteFunc(slices.Clone(groups), func(v int) bool { return len(g.links[v]) == 1 })
+	if len(hubs) != 1 || len(g.links[hubs[0]]) != len(groups)-1 || len(g.groups[hubs[0]].children) == 0 {
+		return -1
+	}
+	return hubs[0]
 }

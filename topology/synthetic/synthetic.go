@@ -59,11 +59,7 @@ func (s Spec) Fabric() *topology.Fabric {
 	for i, island := range s.Islands {
 		w.island(fmt.Sprintf("i%d", i), island)
 	}
-	f, err := w.builder.Fabric()
-	if err != nil {
-		panic(err) // each port is used once, so only a fabric past the size limit gets here
-	}
-	return f
+	return w.fabric()
 }
 
 // Text is the fabric as ibnetdiscover would print it, which ibsim also reads.
@@ -94,9 +90,23 @@ type wiring struct {
 }
 
 func (w *wiring) device(kind topology.Kind, description string) int32 {
-	w.usedPorts = append(w.usedPorts, 0)
-	guid := topology.GUID(0x0002c90400000000 + 16*len(w.usedPorts))
-	return w.builder.Device(topology.Device{GUID: guid, Kind: kind, Description: description})
+	return w.add(topology.GUID(0x0002c90400000010+16*len(w.usedPorts)), kind, description)
+}
+
+func (w *wiring) add(guid topology.GUID, kind topology.Kind, description string) int32 {
+	i := w.builder.Device(topology.Device{GUID: guid, Kind: kind, Description: description})
+	if int(i) == len(w.usedPorts) {
+		w.usedPorts = append(w.usedPorts, 0)
+	}
+	return i
+}
+
+func (w *wiring) fabric() *topology.Fabric {
+	f, err := w.builder.Fabric()
+	if err != nil {
+		panic(err) // each port is used once, so only a fabric past the size limit gets here
+	}
+	return f
 }
 
 func (w *wiring) cable(a, b int32, rate topology.Rate) {

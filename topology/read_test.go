@@ -1,0 +1,253 @@
+package topology_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/csv"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"sfabric/topology"
+	"sfabric/topology/synthetic"
+)
+
+func sample(t testing.TB, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("testdata", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func read(t testing.TB, text string) *topology.Fabric {
+	t.Helper()
+	f, err := topology.Read(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func listOf(f *topology.Fabric) string {
+	var text strings.Builder
+	_ = f.WriteList(&text)
+	return text.String()
+}
+
+func gzipped(text string) string {
+	var zipped bytes.Buffer
+	zip := gzip.NewWriter(&zipped)
+	_, _ = zip.Write([]byte(text))
+	_ = zip.Close()
+	return zipped.String()
+}
+
+func replace(text, pattern, with string) string {
+	return regexp.MustCompile("(?m)"+pattern).ReplaceAllString(text, with)
+}
+
+func TestMessyFilesGiveTheSameFabric(t *testing.T) {
+	clean := sample(t, "small.txt")
+	want := read(t, clean)
+	if got := want.Counts(); got != (topology.Counts{Switches: 13, Adapters: 24, Cables: 42}) {
+		t.Fatalf("counts = %+v", got)
+	}
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for name, text := range map[string]string{
+		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"BOM":               "\ufeff" + clean[strings.Index(clean, "Switch\t"):],
+		"UTF-16":            utf16,
+		"banner and prompt": "Switch to the new cluster by May!\n[root@login ~]# ibnetdiscover\n" + clean + "[root@login ~]# ",
+		"spaces for tabs":   strings.ReplaceAll(clean, "\t", "    "),
+		"tabs stripped":     strings.ReplaceAll(clean, "\t", ""),
+		"error lines":       replace(clean, `^\[2\]`, sample(t, "dead-leaf.stderr")+"ibwarn: [77] mad_rpc: failed\n[2]"),
+		"-g":                sample(t, "small.grouped"),
+		"-g on a director":  replace(sample(t, "small.grouped"), `(^\[\d+\]|"S-\w+"\[\d+\])(\t)`, "${1}[ext 7]$2"),
+		"-f":                sample(t, "small.full"),
+		"ibdiagnet":         replace(replace(clean, `^\[(\d+)\]\t`, "[$1]($1)\t"), `\((2c9\w+)\)`, "(000$1)"),
+		"LID 0 and 65535":   replace(replace(clean, `lid \d\d`, "lid 65535"), `lid \d `, "lid 0 "),
+		"??? at one end":    replace(clean, `(HCA-1" lid \d+ 4x)\w+`, "$1???"),
+		"gzip":              gzipped(clean),
+		"twice over":        clean + clean,
+		"topology.list":     listOf(want),
+	} {
+		if !read(t, text).Equal(want) {
+			t.Errorf("%s gives another fabric", name)
+		}
+	}
+	if changes := topology.Diff(want, read(t, sample(t, "small.ports"))); len(changes) > 0 {
+		t.Errorf("-p differs: %v", changes)
+	}
+}
+
+func TestOddCablesAndDevices(t *testing.T) {
+	f := read(t, `
+Switch 8 "S-0000000000000010" # "sw # 1" base port 0 lid 1 lmc 0
+[1] "S-0000000000000010"[2] # "sw # 1" lid 1 4xEDR
+[2] "S-0000000000000010"[1] # "sw # 1" lid 1 4xEDR
+[3] "H-0000000000000020"[1](21) # "mapped" lid 2 4xEDR
+[4] "H-0000000000000020"[2](22) # "mapped" lid 3 4x???
+[5] "R-0000000000000030"[1](31) # "gateway" lid 4 12xQDR
+[6] "H-0000000000000040"[1](40) # "Mellanox Technologies Aggregation Node" lid 5 4xEDR
+Ca 2 "H-0000000000000020" # "MT4119 ConnectX5 Mellanox Technologies"
+[1](21) "S-0000000000000010"[3] # lid 2 lmc 0 "sw # 1" lid 1 1xEDR
+[2](22) "S-0000000000000010"[4] # lid 3 lmc 0 "sw # 1" lid 1 4x???
+Rt 1 "R-0000000000000030" # "gateway"
+[1](31) "S-0000000000000010"[5] # lid 4 lmc 0 "sw # 1" lid 1 12xQDR`)
+	var rates []string
+	for _, c := range f.Cables {
+		rates = append(rates, c.Rate.String())
+	}
+	if got := strings.Join(rates, " "); got != "4xEDR 1xEDR ??? 12xQDR 4xEDR" || f.Counts().Adapters != 1 {
+		t.Errorf("rates %s, counts %+v", got, f.Counts())
+	}
+	// The slower end's 25, and the fabric's usual 100 for the unknown rate.
+	if hosts := f.Tree(topology.Naming{}).Hosts; len(hosts) != 1 || hosts[0].Name != "mapped" || hosts[0].Gbps != 125 {
+		t.Errorf("hosts = %v", hosts)
+	}
+	if !read(t, listOf(f)).Equal(f) {
+		t.Error("topology.list reads back differently")
+	}
+}
+
+func TestPortReportJoinsTheTwoPortsOfAnAdapter(t *testing.T) {
+	f := read(t, `
+CA 3 2 0x0000000000000022 4x QDR - SW 1 4 0x0000000000000010 ( 'n1 HCA-1' - 'it's a switch' )
+CA 2 1 0x0000000000000021 4x ??? - SW 1 3 0x0000000000000010 ( 'n1 HCA-1' - 'it's a switch' )
+SW 1 5 0x0000000000000010 4x SDR                                    'it's a switch'
+SW 1 4 0x0000000000000010 4x QDR - CA 3 2 0x0000000000000022 ( 'it's a switch' - 'n1 HCA-1' )
+SW 1 3 0x0000000000000010 4x QDR - CA 2 1 0x0000000000000021 ( 'it's a switch' - 'n1 HCA-1' )`)
+	if got := shape(f.Tree(topology.Naming{})); got != "n1=64" || f.Counts().Adapters != 1 {
+		t.Errorf("got %s with %+v", got, f.Counts())
+	}
+}
+
+func TestBrokenInputNamesItsCause(t *testing.T) {
+	small := sample(t, "small.txt")
+	list := listOf(read(t, small))
+	const header = "logical_name device_name device_type guid peer_name peer_guid peer_type port port_type bandwidth\n"
+	for _, c := range [][2]string{
+		{"", "empty"},
+		{"ibpanic: [1] main: cannot open UMAD port\n", "empty"},
+		{sample(t, "unplugged.txt"), "own cable is out"},
+		{gzipped(small)[:400], "truncated"},
+		{strings.Repeat("x", 2<<20), "longer than"},
+		{small + strings.Replace(small, `[1]	"S-0002c903000001a0"[3]`, `[1]	"S-0002c903000001a0"[9]`, 1), "two cables"},
+		{strings.Replace(list, "version 1", "version 2", 1), "upgrade"},
+		{header + "- sw SW - n1 - CA 1 HDR 170G", "line 2: no HDR link runs at 170G"},
+		{header + "- sw SW - n1 - CA one HDR 200G", `line 2: port is "one"`},
+		{header + "- sw SW - n1 - CA 1 RoCE fast", `bandwidth is "fast"`},
+		{header + "- sw SW - n1 HCA-1 - CA 1 HDR 200G", "line 2: peer_guid"},
+	} {
+		if _, err := topology.Read(strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("want %q, got %v", c[1], err)
+		}
+	}
+}
+
+// A cut in the last line may lose nothing, since the other end has told all.
+func TestNoTruncatedFileGivesAnotherFabric(t *testing.T) {
+	for _, text := range []string{sample(t, "small.txt"), sample(t, "small.ports"), listOf(read(t, sample(t, "small.txt")))} {
+		whole := read(t, text)
+		for size := 0; size < len(text); size += 13 {
+			if f, err := topology.Read(strings.NewReader(text[:size])); err == nil && !f.Equal(whole) {
+				t.Fatalf("accepted a file that ends in %q", text[max(0, size-200):size])
+			}
+		}
+	}
+}
+
+func TestWarningsArePassedOn(t *testing.T) {
+	f := read(t, sample(t, "dead-leaf.stderr")+sample(t, "dead-leaf.txt"))
+	if len(f.Warnings) != 2 || !strings.Contains(f.Warnings[0], "timed out") {
+		t.Errorf("warnings = %q", f.Warnings)
+	}
+}
+
+func TestListWrittenByHand(t *testing.T) {
+	const rows = `
+SW-1  leaf1 switch - n1      - host   1 RoCE 100G
+SW-1  leaf1 switch - "n2 p0" - host   2 RoCE 100G
+SW-1  leaf1 switch - SW-3    - switch 3 RoCE 400G
+SW-1  leaf1 switch - SW-3    - switch 4 RoCE 400G
+SW-2  leaf2 switch - n3      - host   1 FDR  56G
+SW-2  leaf2 switch - n3      - host   2 OPA  100G
+SW-3  spine switch - leaf1   - switch 1 RoCE 400G
+SW-3  spine switch - leaf1   - switch 2 RoCE 200G
+SW-3  spine switch - leaf2   - switch 3 HDR  100G
+`
+	const header = "logical_name device_name device_type guid peer_name peer_guid peer_type port port_type bandwidth"
+	commas := replace(strings.ReplaceAll(header+rows, `"n2 p0"`, "n2"), " +", ",")
+	for _, text := range []string{rows, "# our fabric\n" + header + rows, commas, strings.ReplaceAll(commas, ",", ";"), strings.ReplaceAll(commas, ",", "\t")} {
+		f := read(t, text)
+		if got, want := shape(f.Tree(topology.Naming{})), "((n1=100 n2=100)^600 (n3=155)^100)"; got != want || len(f.Cables) != 7 {
+			t.Errorf("got %s and %d cables, want %s, from %s", got, len(f.Cables), want, text)
+		}
+		if !read(t, listOf(f)).Equal(f) {
+			t.Error("it reads back differently")
+		}
+	}
+}
+
+func TestRealFabricsGiveTheirCounts(t *testing.T) {
+	const folder = "../../shared/fabrics"
+	sources, err := os.ReadFile(filepath.Join(folder, "SOURCES.tsv"))
+	if err != nil {
+		t.Skip("no real fabrics beside the checkout")
+	}
+	table := csv.NewReader(bytes.NewReader(sources))
+	table.Comma, table.LazyQuotes = '\t', true
+	rows, err := table.ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range slices.DeleteFunc(rows, func(row []string) bool { return row[1] != "net" && row[1] != "ports" }) {
+		text, _ := os.ReadFile(filepath.Join(folder, row[0]))
+		f, err := topology.Read(bytes.NewReader(text))
+		if broken := row[4] == "0" || strings.Contains(row[6], "excerpt"); broken || err != nil {
+			if broken != (err != nil) {
+				t.Errorf("%s: error is %v", row[0], err)
+			}
+			continue
+		}
+		n := f.Counts()
+		if got, want := fmt.Sprint(n.Switches, n.Adapters, n.Cables), strings.Join(row[2:5], " "); got != want {
+			t.Errorf("%s: counts %s, want %s", row[0], got, want)
+		}
+		if !read(t, listOf(f)).Equal(f) {
+			t.Errorf("%s: topology.list reads back differently", row[0])
+		}
+		checkTree(t, f.Tree(topology.Naming{}))
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	drawn := synthetic.Draw("a: n1 n2@1xFDR\nb: n3 n1/HCA-2 a*2")
+	var discovery strings.Builder
+	_ = synthetic.WriteDiscovery(&discovery, drawn)
+	f.Add(discovery.String())
+	f.Add(listOf(drawn))
+	f.Add("a a SW - n1 - CA 1 RoCE 100G\na a SW - b - SW 2 HDR 200G\n")
+	f.Add("CA 2 1 0x21 4x QDR - SW 1 3 0x10 ( 'n1' - 's' )\nSW 1 3 0x10 4x QDR - CA 2 1 0x21 ( 's' - 'n1' )\n")
+	f.Add("Unicast lids [0x0-0x5] of switch Lid 1 guid 0x0000000000000010 (s):\n0x0002 003 : (Channel Adapter portguid 0x0000000000000021: 'n1')\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = topology.ReadRoutes(strings.NewReader(text))
+		_, _ = topology.ReadGUIDMap(strings.NewReader(text))
+		fabric, err := topology.Read(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		checkTree(t, fabric.Tree(topology.Naming{}))
+		if back := read(t, listOf(fabric)); !back.Equal(fabric) {
+			t.Fatalf("%+v reads back as %+v", fabric, back)
+		}
+	})
+}

@@ -1,0 +1,170 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"sfabric/topology"
+	"sfabric/topology/synthetic"
+)
+
+// fabric has a spine, a core, and two hosts on each leaf.
+func fabric(leaves int, speed string) *topology.Fabric {
+	return synthetic.Spec{Islands: []synthetic.Island{{Speed: speed, Leaves: leaves, HostsPerLeaf: 2, Spines: 1, CoreCables: 1}}}.Fabric()
+}
+
+func options() Options { return Options{Now: time.Now(), Expiry: time.Hour} }
+
+func update(t testing.TB, path string, f *topology.Fabric) Result {
+	t.Helper()
+	r, err := Update(t.Context(), path, f, options())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func wantStored(t *testing.T, path string, want *topology.Fabric) {
+	t.Helper()
+	if got, err := Load(path); err != nil || !got.Equal(want) {
+		t.Fatalf("the store holds another fabric: %v", err)
+	}
+	if !holdsList(filepath.Join(filepath.Dir(path), ListName), want) {
+		t.Fatal("topology.list holds another fabric")
+	}
+}
+
+func TestAnUnchangedFabricIsOnlyConfirmed(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	path := filepath.Join(t.TempDir(), "odd ?#% name", FileName)
+	if _, err := Load(path); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatal(err)
+	}
+	update(t, path, fabric(3, "HDR"))
+	old := time.Now().Add(-48 * time.Hour)
+	if err := errors.Join(os.Chtimes(path, old, old), os.Chtimes(stampPath(path), old, old)); err != nil {
+		t.Fatal(err)
+	}
+	before, _ := os.Stat(path)
+	stored := update(t, path, fabric(3, "HDR")).Stored
+	after, _ := os.Stat(path)
+	if stored || !os.SameFile(before, after) || !before.ModTime().Equal(after.ModTime()) || after.Mode() != 0o644 {
+		t.Errorf("the store was touched, or has mode %v", after.Mode())
+	}
+	if confirmed, err := Confirmed(path); err != nil || time.Since(confirmed) > 24*time.Hour {
+		t.Errorf("confirmed at %v, %v", confirmed, err)
+	}
+	_ = os.Remove(filepath.Join(filepath.Dir(path), ListName))
+	update(t, path, fabric(3, "HDR"))
+	wantStored(t, path, fabric(3, "HDR"))
+}
+
+func TestLosingMoreThanATenthNeedsForce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), FileName)
+	update(t, path, fabric(18, "HDR"))
+	if _, err := Update(t.Context(), path, fabric(15, "HDR"), options()); err == nil || !strings.Contains(err.Error(), "3 of the 20") {
+		t.Fatal(err)
+	}
+	wantStored(t, path, fabric(18, "HDR"))
+	if n := update(t, path, fabric(16, "HDR")).After.Counts(); n.Missing != 6 {
+		t.Errorf("counts = %+v", n)
+	}
+	forced, other := options(), synthetic.Draw("a: x1 x2")
+	forced.Force = true
+	if _, err := Update(t.Context(), path, other, forced); err != nil {
+		t.Fatal(err)
+	}
+	wantStored(t, path, other)
+}
+
+func TestHistoryIsBounded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), FileName)
+	const last = historyLength + 3
+	for leaves := 1; leaves <= last; leaves++ {
+		update(t, path, fabric(leaves, "HDR"))
+	}
+	history, err := History(path)
+	if err != nil || len(history) != historyLength || history[0].Adapters != 2*last {
+		t.Fatalf("%v, %v", history, err)
+	}
+	if f, err := LoadEarlier(path, 2); err != nil || !f.Equal(fabric(last-2, "HDR")) {
+		t.Error("two changes back is another fabric:", err)
+	}
+}
+
+func TestDamageNeverGivesAnotherFabric(t *testing.T) {
+	path, want := filepath.Join(t.TempDir(), FileName), fabric(9, "HDR")
+	update(t, path, want)
+	whole, _ := os.ReadFile(path)
+	for at := 0; at < len(whole); at += 29 {
+		flipped := append([]byte{}, whole...)
+		flipped[at] ^= 0x55
+		for _, damaged := range [][]byte{flipped, whole[:at]} {
+			if err := os.WriteFile(path, damaged, 0o644); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := Load(path); err == nil && !got.Equal(want) {
+				t.Fatalf("damage at byte %d gives another fabric", at)
+			}
+		}
+	}
+	_ = os.WriteFile(path, []byte("not a database"), 0o644)
+	if update(t, path, want).Damage == nil {
+		t.Error("the damage is not reported")
+	}
+	if aside, _ := os.ReadFile(path + ".corrupt"); string(aside) != "not a database" {
+		t.Error("the damaged file is lost")
+	}
+	wantStored(t, path, want)
+}
+
+func TestNewerAndForeignFilesAreLeftAlone(t *testing.T) {
+	for _, change := range []string{"PRAGMA user_version = 2", "PRAGMA application_id = 0"} {
+		path := filepath.Join(t.TempDir(), FileName)
+		update(t, path, fabric(1, "HDR"))
+		db, _ := sql.Open("sqlite3", path)
+		if _, err := db.Exec(change); errors.Join(err, db.Close()) != nil {
+			t.Fatal(err)
+		}
+		if _, err := Update(t.Context(), path, fabric(2, "HDR"), options()); !errors.Is(err, ErrForeign) {
+			t.Errorf("after %s: %v", change, err)
+		}
+	}
+}
+
+func BenchmarkStore(b *testing.B) {
+	for _, islands := range []int{20, 200} {
+		spec := synthetic.Spec{}
+		spec.Islands, _ = synthetic.ParseIslands(fmt.Sprintf("%d*HDR:32:32:16:8", islands))
+		text, path := spec.Text(), filepath.Join(b.TempDir(), FileName)
+		run := func(name string, step func() error) {
+			b.Run(fmt.Sprintf("%s/%d", name, 1024*islands), func(b *testing.B) {
+				for b.ReportAllocs(); b.Loop(); {
+					if err := step(); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
+		run("ReadAndStore", func() error {
+			_ = os.Remove(path)
+			f, err := topology.Read(strings.NewReader(text))
+			if err == nil {
+				update(b, path, f)
+			}
+			return err
+		})
+		run("Load", func() error { _, err := Load(path); return err })
+		f := spec.Fabric()
+		naming := topology.Naming{Nodes: f.Tree(topology.Naming{}).HostNames(topology.Group{End: 1024 * islands})}
+		run("Tree", func() error { f.Tree(naming); return nil })
+	}
+}
