@@ -16,7 +16,7 @@ func (c *Cluster) listens(address string, port int) bool {
 	const listenState = 10
 	fs, err := procfs.NewDefaultFS()
 	c.check(err)
-	sockets, err := fs.NetTCP()
+	sockets, err := fs.NetTCP() //nolint:staticcheck // netlink is faster, but not every sandbox has it
 	c.check(err)
 	for _, s := range sockets {
 		if s.St == listenState && int(s.LocalPort) == port && s.LocalAddr.String() == address {
