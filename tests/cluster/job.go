@@ -67,12 +67,26 @@ func (c *Cluster) WaitState(id string, states ...string) (job Job) {
 	c.t.Helper()
 	c.Wait("job "+id+" to be "+strings.Join(states, " or "), func() bool {
 		job = c.Job(id)
+		c.checkLaunch(job)
 		return slices.Contains(states, job["JobState"]) || !slices.Contains(passingStates, job["JobState"])
 	})
 	if !slices.Contains(states, job["JobState"]) {
 		c.t.Fatalf("job %s ended before it was %s: %v", id, strings.Join(states, " or "), job)
 	}
 	return job
+}
+
+// checkLaunch explains a job that Slurm requeued because its slurmstepd died.
+func (c *Cluster) checkLaunch(job Job) {
+	c.t.Helper()
+	if job["JobState"] != "PENDING" || job["Restarts"] == "0" {
+		return
+	}
+	for _, d := range c.Slurmd {
+		if strings.Contains(d.Log(), "fatal: slurmstepd") {
+			c.t.Fatalf("%s could not launch job %s:\n%s", d.name, job["JobId"], d.tail())
+		}
+	}
 }
 
 // WaitStarted waits until the job has been given nodes. On emulated nodes it

@@ -97,6 +97,7 @@ func run(c *cluster.Cluster) (jobs []cluster.Job) {
 		id := c.Submit(append(r.options(), "--wrap=srun printenv SLURMD_NODENAME; exec sleep infinity")...)
 		nodes := c.WaitStarted(id).Nodes()
 		c.Wait("the tasks of job "+id, func() bool {
+			c.WaitState(id, "RUNNING")
 			output := strings.Fields(c.ReadFile("slurm-" + id + ".out"))
 			return !slices.ContainsFunc(nodes, func(node string) bool { return !slices.Contains(output, node) })
 		})
