@@ -17,6 +17,9 @@ type Figures struct {
 	// Held counts the jobs that waited for a floor.
 	Held   int                            `json:"held_jobs"`
 	Levels [place.WorstLevel]LevelFigures `json:"levels"`
+	// LostNodeHours is a running total over the jobs, by their time of submission,
+	// in equal steps from the first to the last.
+	LostNodeHours [100]float64 `json:"-"`
 }
 
 // LevelFigures sums up one level's jobs.
@@ -39,6 +42,8 @@ func Sum(tree *topology.Tree, jobs []Job, outcomes []Outcome) (f Figures) {
 		work += nodes * job.Work
 		spent += nodes * (o.End - o.Start)
 		busy += nodes * (min(o.End, last) - min(o.Start, last))
+		step := int(ratio(job.Submit-first, last-first) * float64(len(f.LostNodeHours)-1))
+		f.LostNodeHours[step] += nodes * max(0, o.End-o.Start-job.Work) / 3600
 		if job.Nodes > 1 {
 			ideal[level] += nodes * job.Work * job.Share
 			actual[level] += nodes * (o.End - o.Start - job.Work*(1-job.Share))
@@ -49,6 +54,9 @@ func Sum(tree *topology.Tree, jobs []Job, outcomes []Outcome) (f Figures) {
 		f.Levels[level].Jobs++
 		f.Levels[level].MeanWait += o.Start - job.Submit
 		f.Levels[level].MeanTurnaround += o.End - job.Submit
+	}
+	for step := range len(f.LostNodeHours) - 1 {
+		f.LostNodeHours[step+1] += f.LostNodeHours[step]
 	}
 	machine, top := Machine(tree), place.NewNetwork(tree).TopGbps()
 	f.LostToNetwork = max(0, spent/work-1)

@@ -22,7 +22,8 @@ const backfillDepth = 500
 // Scheduler picks hosts for jobs that the replay's queue has chosen to start.
 type Scheduler interface {
 	// Allocate answers with job.Nodes of the free hosts, or with a time to wait.
-	// It must not change free, which holds enough hosts.
+	// It must not change free, which holds enough hosts. The job was submitted
+	// waited seconds ago.
 	Allocate(id uint32, job *Job, free *bitset.BitSet, waited float64) (Answer, error)
 	Release(id uint32) error
 }
@@ -162,7 +163,7 @@ func (r *run) offer(q *queued) (bool, error) {
 		return false, nil
 	}
 	job := &r.jobs[q.index]
-	answer, err := r.scheduler.Allocate(uint32(q.index+1), job, r.free, r.now-q.heldSince)
+	answer, err := r.scheduler.Allocate(uint32(q.index+1), job, r.free, r.now-job.Submit)
 	if err != nil {
 		return false, err
 	}

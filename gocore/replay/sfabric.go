@@ -1,53 +1,63 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/config"
 	"sfabric/gocore/place"
 	"sfabric/topology"
 )
 
-// Terms is what a site's policy makes of a job.
-type Terms struct {
-	place.Job
-	FloorGbps   float64
-	LongestWait time.Duration
-}
-
-// AsLogged gives a job its own level and traffic, and no floor.
-func AsLogged(job *Job) Terms { return Terms{Job: job.Job} }
-
 type sfabric struct {
 	placer *place.Placer
-	terms  func(*Job) Terms
-	floors map[uint32]float64 // of held jobs, cut to what the idle fabric gives
+	config *config.Config
+	hinted bool
+	held   map[uint32]bool
 }
 
-// Sfabric schedules with the placer of the plugin.
-func Sfabric(tree *topology.Tree, settings place.Settings, terms func(*Job) Terms) Scheduler {
-	return &sfabric{place.New(tree, settings), terms, map[uint32]float64{}}
+// Sfabric schedules as the plugin does under a configuration. If hinted, every job
+// declares its traffic; if not, only the configuration's rules give any.
+func Sfabric(tree *topology.Tree, c *config.Config, hinted bool) Scheduler {
+	return &sfabric{place.New(tree, c.Placement), c, hinted, map[uint32]bool{}}
 }
 
 func (s *sfabric) Allocate(id uint32, job *Job, free *bitset.BitSet, waited float64) (Answer, error) {
-	terms := s.terms(job)
-	floor, held := s.floors[id]
-	if !held && terms.FloorGbps > 0 && job.Nodes > 1 {
-		floor = min(terms.FloorGbps, s.placer.IdleGbps(job.Nodes, terms.Traffic, nil))
-	}
-	decision, ok := s.placer.Place(place.Request{Job: terms.Job, Nodes: job.Nodes, Free: free, FloorGbps: floor})
+	known := s.known(job)
+	floor := s.config.Levels.Of(known.Level)
+	gbps := float64(floor.Gbps)
+	decision, ok := s.placer.Place(place.Request{Job: known, Nodes: job.Nodes, Free: free, FloorGbps: gbps})
 	if !ok {
 		return Answer{}, fmt.Errorf("job %d: no fabric has %d free hosts", id, job.Nodes)
 	}
-	if patience := terms.LongestWait.Seconds() - waited; patience > 0 && !place.Meets(decision.Chosen.Gbps, floor) {
-		s.floors[id] = floor
+	patience := time.Duration(floor.Wait).Seconds() - waited
+	if patience > 0 && job.Nodes > 1 && !place.Meets(decision.Chosen.Gbps, gbps) &&
+		(s.held[id] || place.Meets(s.placer.IdleGbps(job.Nodes, known.Traffic, nil), gbps)) {
+		s.held[id] = true
 		return Answer{Patience: patience}, nil
 	}
-	delete(s.floors, id)
-	s.placer.Begin(id, terms.Job, decision.Hosts)
+	delete(s.held, id)
+	s.placer.Begin(id, known, decision.Hosts)
 	return Answer{Hosts: decision.Hosts}, nil
+}
+
+// known is what the plugin would know of a job.
+func (s *sfabric) known(job *Job) place.Job {
+	known := job.Job
+	if !s.hinted {
+		known.Traffic = ""
+	}
+	if job.Submission != nil {
+		terms := s.config.Terms(*job.Submission)
+		known.Traffic = cmp.Or(known.Traffic, terms.Traffic)
+		if !job.drawn {
+			known.Level = terms.Level
+		}
+	}
+	return known
 }
 
 func (s *sfabric) Release(id uint32) error {

@@ -1,10 +1,12 @@
 package replay
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"sfabric/gocore/config"
 	"sfabric/gocore/place"
 )
 
@@ -16,15 +18,14 @@ type Job struct {
 	Nodes  int
 	// Share is the part of Work spent communicating. No scheduler is told it.
 	Share float64
-	// What sacct knows of the job; empty in other logs.
-	QOS, Partition, Account, Name string
+	// Submission is what sacct knows of the job; nil in other logs.
+	Submission *config.Submission
+
+	drawn bool // its level was drawn, so no configuration changes it
 }
 
 // Mix is the relative number of jobs at each level, from 1.
 type Mix [place.WorstLevel]float64
-
-// EvenMix has as many jobs at one level as at another.
-var EvenMix = Mix{1, 1, 1, 1, 1}
 
 func (m Mix) draw(random *rand.Rand) place.Level {
 	total := 0.0
@@ -41,21 +42,24 @@ func (m Mix) draw(random *rand.Rand) place.Level {
 // shareStray is how far a job's share of communication may lie from its level's.
 const shareStray = 0.4
 
-// Assume draws what no log records: a level and a traffic type for each job that
-// has none, and its share of communication, around that of its level.
-func Assume(jobs []Job, mix Mix, settings place.Settings, seed uint64) {
+// Assume fills in what a log does not record. Jobs from sacct get their level and
+// traffic from the configuration, and the rest are drawn: levels evenly, or for all
+// jobs from mix if it is not nil. A job's share of communication strays around its level's.
+func Assume(jobs []Job, c *config.Config, mix *Mix, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	patterns := []place.Traffic{place.AllToAll, place.Halo, place.AllReduce}
 	for i := range jobs {
 		job := &jobs[i]
-		level, traffic := mix.draw(random), patterns[random.IntN(len(patterns))]
-		if job.Level == 0 {
-			job.Level = level
+		job.Level = cmp.Or(mix, &Mix{1, 1, 1, 1, 1}).draw(random)
+		job.Traffic = patterns[random.IntN(len(patterns))]
+		if job.drawn = job.Submission == nil || mix != nil; job.Submission != nil {
+			terms := c.Terms(*job.Submission)
+			job.Traffic = cmp.Or(terms.Traffic, job.Traffic)
+			if !job.drawn {
+				job.Level = terms.Level
+			}
 		}
-		if job.Traffic == "" {
-			job.Traffic = traffic
-		}
-		job.Share = min(1, settings.CommShare[job.Level-1]*(1+shareStray*(2*random.Float64()-1)))
+		job.Share = min(1, c.Placement.CommShare[job.Level-1]*(1+shareStray*(2*random.Float64()-1)))
 	}
 }
 
