@@ -133,7 +133,7 @@ install: all
 	@find docs -type f -exec install -D -m 644 {} "$(ROOT)/share/doc/sfabric/{}" \;
 	@for file in etc/*; do \
 		case $$file in *.service | *.timer) dir=lib/systemd/system ;; *) dir=share/sfabric ;; esac; \
-		sed -E 's,/usr(/local)?/bin/(sfabric|topo-rebuild),$(PREFIX:/=)/bin/\2,g' $$file | \
+		sed -E 's,^ExecStart=(/usr/bin/)?,ExecStart=$(PREFIX:/=)/bin/,' $$file | \
 			install -D -m 644 /dev/stdin "$(ROOT)/$$dir/$${file#etc/}" || exit; \
 	done
 	@echo "Examples of fabric.toml and the cron file are in $(PREFIX:/=)/share/sfabric. In slurm.conf, set"

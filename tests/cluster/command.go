@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
@@ -19,9 +20,9 @@ const patience = 3 * time.Minute
 // Settings for the machine's own Slurm, or from a job that we run in.
 var foreignSetting = regexp.MustCompile(`^(SLURMD?|SBATCH|SALLOC|SRUN|SQUEUE|SINFO|SACCT|SCANCEL|SCONTROL)_`)
 
-// Exports has the variables with which a shell uses the cluster.
-func (c *Cluster) Exports() []string {
-	return []string{"SLURM_CONF=" + c.Path("slurm.conf"), "PATH=" + searchPath()}
+// Export is the line that turns a shell to the cluster.
+func (c *Cluster) Export() string {
+	return fmt.Sprintf(`export SLURM_CONF="%s" PATH="%s/bin:%s/bin:$PATH"`, c.Path("slurm.conf"), Build(), slurmPrefix())
 }
 
 // Command prepares a program, Slurm's and sfabric's among them, to run in the
@@ -30,7 +31,7 @@ func (c *Cluster) Command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(findProgram(name), args...)
 	cmd.Dir = c.Dir
 	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), foreignSetting.MatchString),
-		c.Exports(), []string{"LD_PRELOAD=" + c.Path("loopback.so")})
+		[]string{"SLURM_CONF=" + c.Path("slurm.conf"), "PATH=" + searchPath(), "LD_PRELOAD=" + c.Path("loopback.so")})
 	return cmd
 }
 

@@ -112,14 +112,13 @@ func stay(c *cluster.Cluster) {
 	fmt.Printf(`
 The cluster stays up until you press Ctrl-C here. In another terminal:
 
-  export %s
-  squeue
-  scancel 1 2
-  sbatch --qos=sl1 -N4 --exclusive --wrap 'sleep 600'
-  sfabric explain 5
+  %s
   sfabric topo show
+  sfabric explain 1
+  sbatch --qos=sl1 -N4 --exclusive -o /dev/null --wrap 'sleep 600'
+  squeue
 
 Its fabric.toml goes in %s.
-`, strings.Join(c.Exports(), " "), c.Dir)
+`, c.Export(), c.Dir)
 	select {}
 }
