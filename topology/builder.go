@@ -47,12 +47,16 @@ func (b *Builder) Device(d Device) int32 {
 
 // cleanDescription returns a copy, so that it does not hold its whole line in memory.
 func cleanDescription(text string) string {
-	return strings.Clone(strings.TrimSpace(strings.Map(func(r rune) rune {
+	text = strings.TrimSpace(strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, text)))
+	}, text))
+	if text == "-" {
+		return "" // as topology.list has it
+	}
+	return strings.Clone(text)
 }
 
 // Cable adds a cable as seen from one end. An end with no GUID gets its device's.

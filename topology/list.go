@@ -79,7 +79,7 @@ func (l *list) learnLayout(text string) bool {
 			l.separator, l.order = separator, order
 			return true
 		}
-		if len(cells) > colBandwidth && isKind(cells[colType]) && isKind(cells[colPeerType]) {
+		if len(cells) > colPort && isKind(cells[colType]) && slices.ContainsFunc(cells[colPeerName:], isKind) {
 			for column := range columns {
 				l.order = append(l.order, column)
 			}

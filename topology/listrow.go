@@ -23,9 +23,9 @@ func splitCells(cells []string, text string, separator byte) []string {
 			text = rest
 		} else {
 			cell, text, _ = strings.Cut(text, string(rune(separator)))
-			if cell = strings.TrimSpace(cell); cell == "-" {
-				cell = ""
-			}
+		}
+		if cell = strings.TrimSpace(cell); cell == "-" {
+			cell = ""
 		}
 		cells = append(cells, cell)
 	}

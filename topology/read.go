@@ -2,6 +2,7 @@ package topology
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -102,6 +103,7 @@ func eachLine(r io.Reader, use func(text string) error) error {
 	}
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
+	lines.Split(scanLines)
 	for n := 1; lines.Scan(); n++ {
 		if text := strings.TrimSpace(lines.Text()); text != "" {
 			if err := use(text); err != nil && lines.Err() == nil {
@@ -117,4 +119,12 @@ func eachLine(r io.Reader, use func(text string) error) error {
 	default:
 		return err
 	}
+}
+
+// scanLines also ends a line at a lone carriage return, as a terminal's log has them.
+func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }

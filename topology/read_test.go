@@ -63,6 +63,7 @@ func TestMessyFilesGiveTheSameFabric(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"CRLF":              strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                strings.ReplaceAll(clean, "\n", "\r"),
 		"BOM":               "\ufeff" + clean[strings.Index(clean, "Switch\t"):],
 		"UTF-16":            utf16,
 		"banner and prompt": "Switch to the new cluster by May!\n[root@login ~]# ibnetdiscover\n" + clean + "[root@login ~]# ",

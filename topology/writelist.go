@@ -73,7 +73,7 @@ func (c cells) text(text string) cells {
 	switch {
 	case text == "":
 		return append(c, "-\t"...)
-	case text == "-" || strings.ContainsAny(text, ` ",;|#`):
+	case strings.ContainsAny(text, ` ",;|#`):
 		return append(append(append(c, '"'), strings.ReplaceAll(text, `"`, `""`)...), "\"\t"...)
 	}
 	return append(append(c, text...), '\t')
