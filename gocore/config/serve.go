@@ -1,6 +1,9 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 // Serve is the [serve] table: where sfabric serve listens and is found.
 type Serve struct {
@@ -18,8 +21,8 @@ type Port uint16
 
 // UnmarshalTOML accepts 1 to 65535.
 func (p *Port) UnmarshalTOML(value any) error {
-	number, _ := value.(int64)
-	if number < 1 || number > 65535 {
+	number, err := strconv.ParseUint(fmt.Sprint(value), 10, 16)
+	if err != nil || number == 0 {
 		return fmt.Errorf("port %#v is not a number from 1 to 65535", value)
 	}
 	*p = Port(number)

@@ -27,13 +27,13 @@ func (w *loadWatcher) poll() {
 			e.log.once("snapshot", true, fmt.Sprintf("cannot read the nodes' load: %v", err))
 		}
 	}
+	if fresh != nil {
+		e.takeSnapshot(fresh)
+	}
 	var down, expected bool
 	e.locked(func() {
 		in := &e.inputs
-		if fresh != nil {
-			in.snapshot = fresh
-		}
-		if fresh != nil || !e.view.Down() && time.Since(in.snapshot.Written) > in.config.Nodes.Lifetime() {
+		if !e.view.Down() && time.Since(in.snapshot.Written) > in.config.Nodes.Lifetime() {
 			e.bindLoad()
 		}
 		down, expected = e.view.Down(), in.snapshot != nil || in.config.Nodes.Thresholds != config.Thresholds{}
@@ -46,9 +46,28 @@ func (w *loadWatcher) poll() {
 	}
 }
 
+// takeSnapshot binds without the lock, since that is a pass over all nodes.
+func (e *Engine) takeSnapshot(fresh *load.Snapshot) {
+	var in inputs
+	e.locked(func() { in = e.inputs })
+	view := load.Bind(fresh, in.config.Nodes, in.nodes.names, time.Now())
+	e.locked(func() {
+		unchanged := e.inputs == in
+		if e.inputs.snapshot = fresh; unchanged {
+			e.setView(view)
+		} else {
+			e.bindLoad()
+		}
+	})
+}
+
 func (e *Engine) bindLoad() {
+	e.setView(load.Bind(e.inputs.snapshot, e.inputs.config.Nodes, e.inputs.nodes.names, time.Now()))
+}
+
+func (e *Engine) setView(view *load.View) {
 	before := e.view
-	e.view = load.Bind(e.inputs.snapshot, e.inputs.config.Nodes, e.inputs.nodes.names, time.Now())
+	e.view = view
 	e.view.Inherit(before)
 	if held, now := before.Held(), e.view.Held(); held != nil && (now == nil || !now.IsSuperSet(held)) {
 		e.wakeIfHeld()

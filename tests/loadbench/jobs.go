@@ -10,6 +10,7 @@ import (
 
 	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
+	"sfabric/topology/synthetic"
 )
 
 // Six nodes of four cores fit one machine because a core is a cgroup with a small
@@ -26,6 +27,12 @@ const (
 // background is the number of busy loops on each node.
 var background = []int{12, 6, 2, 0, 0, 0}
 
+// fabric has two generations, so that load has to compete with the other costs.
+var fabric = synthetic.Spec{HostFormat: "n%d", Islands: []synthetic.Island{
+	{Speed: "EDR", Leaves: 1, HostsPerLeaf: 3, Spines: 1, CoreCables: 1},
+	{Speed: "HDR", Leaves: 1, HostsPerLeaf: 3, Spines: 1, CoreCables: 1},
+}}
+
 type node struct {
 	agents.Cgroup
 	cores []agents.Cgroup // one for each busy loop, then one for each job of a round
@@ -39,13 +46,15 @@ type bench struct {
 
 func compareJobs(t cluster.T, seed uint64) {
 	nodes := makeNodes(t)
-	fmt.Printf("%-10s %8s %14s %9s %7s\n", "POLICY", "ALONE", "MEAN TURNAROUND", "SLOWDOWN", "WORST")
+	fmt.Printf("%-10s %8s %15s %9s %7s\n", "POLICY", "ALONE", "MEAN TURNAROUND", "SLOWDOWN", "WORST")
 	for _, policy := range []struct{ name, selectType, conf string }{
 		{"cons_tres", cluster.Stock, ""},
 		{"CR_LLN", cluster.Stock, "SelectTypeParameters=CR_Core_Memory,CR_LLN"},
 		{"sfabric", cluster.Sfabric, ""},
 	} {
-		c := cluster.Start(t, cluster.Options{Select: policy.selectType, Conf: policy.conf, Nodes: []string{fmt.Sprintf("n[1-%d]", len(nodes))}})
+		c := cluster.Start(t, cluster.Options{
+			Select: policy.selectType, Conf: policy.conf, Nodes: []string{fmt.Sprintf("n[1-%d]", len(nodes))}, Fabric: fabric.Text(),
+		})
 		b := bench{agents.Start(t, c, interval.String()), t, nodes}
 		b.StartAgents(func(name string) []string { return nodes[name].AgentFlags() })
 		alone := slices.Sorted(slices.Values(slices.Concat(b.round(0), b.round(0), b.round(0))))[1]
