@@ -40,8 +40,9 @@ export CGO_ENABLED := 1
 GO_BUILD := $(GO) build -trimpath -buildvcs=false -ldflags '-X sfabric/gocore/cli.Version=$(VERSION) -extldflags=-Wl,-z,lazy'
 GO_SOURCES := Makefile go.mod $(shell find cbridge gocore topology -name testdata -prune -o ! -name '*_test.go' -print)
 
+# The empty go.mod keeps build/ out of ./...
 $(GO):
-	@mkdir -p build
+	@mkdir -p build && touch build/go.mod
 	@scripts/find-go build/go
 
 build/bin/%: $(GO_SOURCES) | $(GO)

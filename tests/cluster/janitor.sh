@@ -10,7 +10,13 @@ processes() {
 	grep -lszxF "SLURM_CONF=$1/slurm.conf" /proc/[0-9]*/environ | xargs -r grep -lsz '^SLURMD_NODENAME='
 }
 
-while pids=$(processes "$1" | cut -d/ -f3) && [ -n "$pids" ]; do
-	kill -9 $pids 2>/dev/null
-done
-rm -rf "$1"
+sweep() {
+	while pids=$(processes "$1" | cut -d/ -f3) && [ -n "$pids" ]; do
+		kill -9 $pids 2>/dev/null
+	done
+	rm -rf "$1"
+}
+
+# An interrupted owner may start one more daemon before the folder is gone.
+sweep "$1" 2>/dev/null
+sweep "$1"
