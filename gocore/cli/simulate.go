@@ -51,6 +51,7 @@ Policies:
 	cmd.Flags().StringSliceVar(&s.policies, "policies", []string{"flat", "tree", "tuned", "unhinted", "sfabric"}, "the `NAMES` to compare")
 	cmd.Flags().StringArrayVar(&s.configs, "config", nil, "also run sfabric under this fabric.toml `FILE`; may be repeated")
 	cmd.Flags().StringVar(&s.html, "html", "", "also write a report with plots to `FILE`")
+	cmd.AddCommand(simulateClustersCommand())
 	Sfabric.AddCommand(cmd)
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -116,14 +115,13 @@ func reportPlan(cmd *cobra.Command, plan *dispatch.Plan, spec batch.Spec) error 
 		p.line("score = freshness × (%g × room + %g × affinity) − %g × hours of (wait + start-up + transfer)", w.Room, w.Affinity, w.Latency)
 		p.row("CLUSTER", "ROOM", "AFFINITY", "FRESHNESS", "WAIT", "START-UP", "TRANSFER", "SCORE", "SHARE")
 		term := func(value float64) string { return fmt.Sprintf("%.3f", value) }
-		span := func(seconds float64) time.Duration { return time.Duration(min(seconds, 1e9)+0.5) * time.Second }
 		for _, o := range offers {
 			if o.Freshness == 0 {
 				p.row(o.Cluster, "-", "-", "-", "-", "-", "-", "-", 0)
 				continue
 			}
-			p.row(o.Cluster, term(o.Room), term(o.Affinity), term(o.Freshness), span(o.WaitSeconds), span(o.StartupSeconds),
-				span(o.TransferSeconds), term(o.Score), o.Share)
+			p.row(o.Cluster, term(o.Room), term(o.Affinity), term(o.Freshness), spanOf(o.WaitSeconds), spanOf(o.StartupSeconds),
+				spanOf(o.TransferSeconds), term(o.Score), o.Share)
 		}
 		for _, o := range offers {
 			if o.Filtered != "" && noneFits == nil { // or else the error lists them

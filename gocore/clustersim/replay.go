@@ -3,6 +3,7 @@ package clustersim
 import (
 	"context"
 	"math"
+	"slices"
 
 	"sfabric/gocore/config"
 )
@@ -20,11 +21,9 @@ type Figures struct {
 	HeavyTurnaround float64 `json:"data_heavy_turnaround_s"`
 }
 
-// ProgressStep is how many tasks pass between two calls of a replay's progress.
-const ProgressStep = 1 << 12
-
-// Replay runs at least one task, in order of submission, under a policy.
-func (w *World) Replay(ctx context.Context, tasks []Task, policy Policy, progress func(tasks int)) (Figures, error) {
+// Replay runs at least one task, in order of submission, under a policy. If
+// progress is not nil, Replay calls it for each task.
+func (w *World) Replay(ctx context.Context, tasks []Task, policy Policy, progress func()) (Figures, error) {
 	var f Figures
 	first, last, heavy := tasks[0].submit, tasks[len(tasks)-1].submit, 0.0
 	started := func(r run, at float64) {
@@ -46,10 +45,11 @@ func (w *World) Replay(ctx context.Context, tasks []Task, policy Policy, progres
 	}
 	pick := policy.begin(w, clusters)
 	for i := range tasks {
-		if i%ProgressStep == 0 {
-			if progress(min(ProgressStep, len(tasks)-i)); ctx.Err() != nil {
-				return f, context.Cause(ctx)
-			}
+		if ctx.Err() != nil {
+			return f, context.Cause(ctx)
+		}
+		if progress != nil {
+			progress()
 		}
 		t := &tasks[i]
 		advance(t.submit)
@@ -69,7 +69,7 @@ const MaxTuningReplays = 30
 
 // Tune searches for the weights that give the least mean turnaround. Only their
 // ratios matter, so room's stays 1 and the others move by a shrinking factor.
-func (w *World) Tune(ctx context.Context, tasks []Task, progress func(tasks int)) (best config.Weights, err error) {
+func (w *World) Tune(ctx context.Context, tasks []Task, progress func()) (best config.Weights, err error) {
 	best = config.Weights{Room: 1, Affinity: 1, Latency: 1}
 	tried, lowest := map[config.Weights]bool{}, math.Inf(1)
 	try := func(weights config.Weights) bool {
@@ -95,4 +95,27 @@ func (w *World) Tune(ctx context.Context, tasks []Task, progress func(tasks int)
 		}
 	}
 	return best, err
+}
+
+// Comparison holds the figures of every policy on one log.
+type Comparison struct {
+	Tasks       int                `json:"tasks"`
+	Assumptions Assumptions        `json:"assumptions"`
+	Weights     config.Weights     `json:"weights"`
+	Policies    map[string]Figures `json:"policies"`
+	// Order names the baselines, then sfabric.
+	Order []string `json:"-"`
+}
+
+// Compare replays the tasks under the baselines, and under sfabric with these weights.
+func (w *World) Compare(ctx context.Context, tasks []Task, weights config.Weights, progress func()) (*Comparison, error) {
+	c := &Comparison{Tasks: len(tasks), Assumptions: w.Assumptions, Weights: weights, Policies: map[string]Figures{}}
+	for _, policy := range slices.Concat(Baselines, []Policy{Sfabric(weights)}) {
+		figures, err := w.Replay(ctx, tasks, policy, progress)
+		if err != nil {
+			return nil, err
+		}
+		c.Policies[policy.Name], c.Order = figures, append(c.Order, policy.Name)
+	}
+	return c, nil
 }

@@ -32,7 +32,6 @@ type Assumptions struct {
 const (
 	MaxClusters = 200
 	MaxHosts    = 10_000_000
-	MaxTasks    = 20_000_000
 )
 
 // Check says which assumption is out of range.
@@ -138,22 +137,17 @@ type Task struct {
 	heavy               bool
 }
 
-// Synthetic makes a log whose largest tasks take an eighth of an average cluster.
-func (w *World) Synthetic(count int, seed uint64) []replay.Job {
-	return replay.Synthetic(count, max(1, w.Hosts/w.Clusters/8), seed)
+// Largest is the most hosts that one cluster has.
+func (w *World) Largest() (hosts int) {
+	for _, s := range w.sites {
+		hosts = max(hosts, s.hosts)
+	}
+	return hosts
 }
 
-// Tasks spaces a log's jobs to the assumed load, and gives each a home and data.
-// It drops the jobs that no cluster could hold.
+// Tasks gives each job a home and data. No job may be larger than Largest.
 func (w *World) Tasks(jobs []replay.Job, seed uint64) []Task {
-	largest, total := 0, 0.0
-	for _, s := range w.sites {
-		largest, total = max(largest, s.hosts), total+s.appeal
-	}
-	jobs = replay.Fitting(jobs, largest)
-	if len(jobs) > 0 {
-		replay.SetLoad(jobs, w.Hosts, w.Load)
-	}
+	total := float64(w.Hosts) // the sum of the appeals
 	random, tasks := rand.New(rand.NewPCG(seed, 2)), make([]Task, len(jobs))
 	for i, job := range jobs {
 		t := Task{job.Submit, job.Work, max(job.Work, job.Limit.Seconds()), lightGB * 1e9, int32(job.Nodes), -1, random.Float64() < w.HeavyShare}
