@@ -22,6 +22,15 @@ func packRank(o Offer, pack config.Pack) float64 {
 	return 0
 }
 
+// capSlots makes packing count only the idle slots that slots= leaves a node.
+func capSlots(offers []Offer, terms terms, running map[uint32]int) {
+	if terms.Slots > 0 && terms.Pack != "" {
+		for i, o := range offers {
+			offers[i].Room = min(o.Room, float64(terms.Slots-running[o.Node]))
+		}
+	}
+}
+
 // family is the jobs that one slots= limit counts together.
 type family struct {
 	user uint32

@@ -87,6 +87,7 @@ func (e *Engine) unbarred(q *Query, terms terms) (open []Offer, why string) {
 		anyHeld, anyFull = anyHeld || isHeld, anyFull || isFull
 		return isHeld || isFull
 	})
+	capSlots(open, terms, running)
 	switch {
 	case anyHeld:
 		why = "waits for nodes; " + e.view.Why()

@@ -1,0 +1,132 @@
+package batch
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func testSpec(t *testing.T) Spec {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	return Spec{Dir: t.TempDir(), Items: 10, Unit: 3, Command: []string{"true"}}
+}
+
+func open(t *testing.T, spec Spec, again bool) *Batch {
+	t.Helper()
+	b, err := Open(spec, again)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func TestRangesCoverEachItemOnce(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		spec := Spec{Items: rapid.IntRange(1, MaxItems).Draw(t, "items")}
+		spec.Unit = rapid.IntRange(spec.Items/500+1, MaxItems).Draw(t, "unit")
+		next := 1
+		for subtask := 1; subtask <= spec.Subtasks(); subtask++ {
+			r := spec.Range(subtask)
+			if r.First != next || r.Last < r.First || r.Last-r.First >= spec.Unit {
+				t.Fatalf("subtask %d has %v", subtask, r)
+			}
+			next = r.Last + 1
+		}
+		if next != spec.Items+1 {
+			t.Fatalf("the last item is %d", next-1)
+		}
+	})
+}
+
+func TestArraysKeepWithinMaxArraySize(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		todo := rapid.SliceOfNDistinct(rapid.IntRange(1, 300), 1, 100, rapid.ID).Draw(t, "subtasks")
+		slices.Sort(todo)
+		limits := site{arraySize: rapid.IntRange(1, 120).Draw(t, "size")}
+		var covered []int
+		for s := (&submission{Batch: &Batch{}, todo: todo}); len(s.todo) > 0; {
+			e := s.nextEntry("", limits, len(s.todo))
+			if e.Subtasks[0] < e.Base || slices.Max(e.Subtasks)-e.Base >= limits.arraySize {
+				t.Fatalf("%+v is no array", e)
+			}
+			covered, s.todo = append(covered, e.Subtasks...), s.todo[len(e.Subtasks):]
+		}
+		if !slices.Equal(covered, todo) {
+			t.Fatalf("the arrays hold %v", covered)
+		}
+	})
+}
+
+func TestShellReadsQuotedWordsBack(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		words := rapid.SliceOfN(rapid.StringMatching(`[^\x00]{0,6}|[a~#=' \\\r\n$*{,}]{0,6}`), 1, 8).Draw(t, "words")
+		out, err := exec.Command("bash", "-c", `printf '%s\0' `+Quote(words...)).Output()
+		if string(out) != strings.Join(words, "\x00")+"\x00" || err != nil {
+			t.Fatalf("got %q, %v", out, err)
+		}
+	})
+}
+
+func TestOnlyOneRivalCommits(t *testing.T) {
+	spec := testSpec(t)
+	first, second := open(t, spec, false), open(t, spec, false)
+	if err := first.commit(entry{Job: 7, Subtasks: []int{1, 2}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := second.commit(entry{Job: 8, Subtasks: []int{1}}); !errors.Is(err, errOutrun) {
+		t.Fatalf("the second commit gave %v", err)
+	}
+	if arrays := open(t, spec, false).arrays(); len(arrays) != 1 || arrays[0].Job != 7 {
+		t.Errorf("the record holds %v", arrays)
+	}
+}
+
+func TestAgainFirstFinishesAnInterruptedRun(t *testing.T) {
+	spec := testSpec(t)
+	b := open(t, spec, false)
+	if err := b.commit(entry{Subtasks: []int{1, 2, 3, 4}}); err != nil {
+		t.Fatal(err)
+	}
+	if got := open(t, spec, true).ID; got != b.ID {
+		t.Errorf("with an array still on hold, got %s", got)
+	}
+	if err := os.WriteFile(b.releasedPath(0), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, again := range []bool{true, true, false} {
+		if got := open(t, spec, again).ID; got != b.ID+"-2" {
+			t.Errorf("got %s after %s", got, b.ID)
+		}
+	}
+}
+
+func TestForeignRecordIsRefused(t *testing.T) {
+	spec := testSpec(t)
+	path := open(t, spec, false).path(specFile)
+	for text, want := range map[string]string{`{"format": "sfabric batch 2"}`: "format", "{": "damaged"} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Open(spec, false); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
+
+func TestLinesAsPeopleSaveThem(t *testing.T) {
+	for _, text := range []string{"a\nb c\n", "\ufeffa\r\n\r\nb c", "a\rb c\r \r", "\xff\xfea\x00\n\x00b\x00 \x00c\x00"} {
+		if got, err := ReadLines(strings.NewReader(text)); !slices.Equal(got, []string{"a", "b c"}) {
+			t.Errorf("%q gave %q, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"\n", "a\x00b\x00"} {
+		if _, err := ReadLines(strings.NewReader(text)); err == nil {
+			t.Errorf("%q passed", text)
+		}
+	}
+}

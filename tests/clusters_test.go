@@ -1,0 +1,159 @@
+package tests
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"sfabric/gocore/batch"
+	"sfabric/gocore/dispatch"
+	"sfabric/tests/cluster"
+	"sfabric/topology/synthetic"
+)
+
+// threeClusters share a slurmdbd. The user sits at east.
+type threeClusters struct {
+	batchUser
+	byName map[string]*cluster.Cluster
+	serves map[string]*cluster.Daemon
+}
+
+func startThreeClusters(t *testing.T) threeClusters {
+	fabric := synthetic.Spec{Islands: []synthetic.Island{{Speed: "HDR", Leaves: 1, HostsPerLeaf: 2, Spines: 1}}, HostFormat: "e%d"}
+	options := func(name string, nodes ...string) cluster.Options {
+		return cluster.Options{Name: name, Select: cluster.Stock, Nodes: nodes, Conf: "MessageTimeout=8\nMinJobAge=2"}
+	}
+	east := options("east", "e[1-2] Gres=gpu:v100:1")
+	east.Accounting, east.Fabric = true, fabric.Text()
+	u := startBatchCluster(t, east)
+	north, west := options("north", "n1 Gres=gpu:mi250:1", "n2 Gres=gpu:h100:1"), options("west", "w[1-2] Gres=gpu:a100:1 Features=big")
+	north.Beside, west.Beside = u.Cluster, u.Cluster
+	s := threeClusters{u, map[string]*cluster.Cluster{"east": u.Cluster, "north": cluster.Start(t, north), "west": cluster.Start(t, west)},
+		map[string]*cluster.Daemon{}}
+	ports, shared := map[string]int{}, "dispatch.links = [{between = ['west', 'east'], gbps = 8}]\n"
+	for name, c := range s.byName {
+		ports[name] = c.FreePort()
+		shared += fmt.Sprintf("dispatch.clusters.%s = '127.0.0.1:%d'\n", name, ports[name])
+	}
+	cuda := map[string]string{"east": "11.8", "north": "12.4", "west": "12.2"}
+	for _, name := range []string{"east", "north", "west"} {
+		c := s.byName[name]
+		c.WriteFile("fabric.toml", fmt.Sprintf("serve.port = %d\ndispatch.software.cuda = %q\n%s", ports[name], cuda[name], shared))
+		s.serves[name] = c.Spawn("serve", nil, "sfabric", "serve")
+		s.serves[name].WaitLog("listening")
+	}
+	return s
+}
+
+func (s threeClusters) view() map[string]dispatch.Cluster {
+	var shown struct{ Clusters []dispatch.Cluster }
+	s.decode(&shown, "clusters")
+	view := map[string]dispatch.Cluster{}
+	for _, c := range shown.Clusters {
+		view[c.Name] = c
+	}
+	return view
+}
+
+func (s threeClusters) offers(flags string) map[string]dispatch.Offer {
+	s.t.Helper()
+	var plan struct{ Clusters []dispatch.Offer }
+	s.decode(&plan, strings.Fields("submit --dry-run "+flags+" -- true")...)
+	offers := map[string]dispatch.Offer{}
+	for _, o := range plan.Clusters {
+		offers[o.Cluster] = o
+	}
+	return offers
+}
+
+func subtasksByCluster(r batch.Receipt) map[string]int {
+	counts := map[string]int{}
+	for _, array := range r.Arrays {
+		counts[array.Cluster] += array.Count
+	}
+	return counts
+}
+
+func TestClustersAreFilteredAndScored(t *testing.T) {
+	s := startThreeClusters(t)
+	s.Wait("north to measure its link", func() bool { return s.view()["north"].Capacity.Links["east"].Source == "measured" })
+	view := s.view()
+	if east := view["east"].Capacity; east.Totals.CPUs.Scored != 8 || east.Totals.GPUs.Amount != 2 || east.GbpsFor(2) == 0 || east.Software["cuda"][0] != "11.8" {
+		t.Errorf("east publishes %+v", east)
+	}
+
+	gpu := s.offers("--gpu-model a100 --gres gpu:1")
+	if gpu["west"].Affinity != 1 || gpu["north"].Affinity != 0.9 || gpu["east"].Affinity != 0.6 || gpu["west"].Share != 1 {
+		t.Errorf("for an A100: %+v", gpu)
+	}
+	if data := s.offers("--gpu-model a100 --gres gpu:1 -M east,west --data 10T"); data["east"].Share != 1 || math.Round(data["west"].TransferSeconds) != 10995 {
+		t.Errorf("with data at east: %+v", data)
+	}
+	if soft := s.offers("--software cuda=12.2"); !strings.Contains(soft["east"].Filtered, "lists 11.8") || soft["north"].Affinity != 0.9 {
+		t.Errorf("for CUDA 12.2: %+v", soft)
+	}
+	s.fails(s.sfabric("submit", "-C", "big", "-c", "9", "--", "true"), "no cluster can take", `feature "big"`, "needs 9 CPUs on a node, and the most is 4")
+
+	s.WriteFile("job.sh", "#!/bin/sh\n#SBATCH --gres=gpu:1 -J 'my job'\necho $SLURM_CLUSTER_NAME $SLURMD_NODENAME $SLURM_JOB_NAME $1 >>job.log\n")
+	for range 2 {
+		s.Output(s.sfabric("submit", "--wait", "--gpu-model", "h100", "job.sh", "--word"))
+	}
+	if got := s.ReadFile("job.log"); got != "north n2 my job --word\n" {
+		t.Errorf("the job logged %q", got)
+	}
+
+	s.byName["west"].Launch("-N2", "--exclusive", "-t", "60")
+	if full := s.offers("--replicas 5"); !strings.Contains(full["west"].Filtered, "no room") || full["east"].Share+full["north"].Share != 5 {
+		t.Errorf("with west full: %+v", full)
+	}
+	if only := s.offers("-C big"); only["west"].Share != 1 || only["west"].WaitSeconds < 3000 {
+		t.Errorf("a job that only west can run should queue there: %+v", only)
+	}
+
+	// A script leaves no note, so only accounting knows of it once north has forgotten.
+	s.Wait("north to forget the job", func() bool { return s.byName["north"].Run("squeue", "-h", "-t", "all") == "" })
+	s.await(batch.Done, 1)
+}
+
+func TestSubmitSurvivesAClusterGoingDown(t *testing.T) {
+	s := startThreeClusters(t)
+	args := []string{"submit", "--items", "9", "--", "sh", "-c", logItems}
+	// East takes its share, north takes its share and never says so, and west refuses.
+	s.fails(s.withWrapper(s.sfabric(args...), "sbatch", `case "$*" in
+*--test-only*) exec $real "$@";;
+*=north*) $real "$@" >/dev/null; exit 1;;
+*=west*) exit 1;;
+esac
+[ -e once ] && exit 1; touch once; exec $real "$@"`), "submitted 3 of 9", "east", "cluster north", "cluster west")
+
+	north := s.byName["north"]
+	s.view()
+	north.Slurmctld.Stop()
+	s.Wait("north to be stale", func() bool { return s.view()["north"].State == "stale" })
+	if got := subtasksByCluster(s.submit(args...)); got["north"] != 0 || got["east"]+got["west"] != 9 || got["west"] == 0 {
+		t.Errorf("with north down, the subtasks went to %v", got)
+	}
+	s.await(batch.Done, 9)
+
+	north.Slurmctld.Start()
+	s.Wait("north to take jobs", func() bool { return s.offers("")["north"].Filtered == "" })
+	if r := s.submit(args...); r.New != 0 || north.Run("squeue", "-h") != "" {
+		t.Errorf("the third run gave %+v, and north still has %q", r, north.Run("squeue", "-h"))
+	}
+	s.expectEachItem(9, 1)
+
+	s.serves["west"].Stop()
+	s.WriteFile("replica.sh", "#!/bin/sh\necho $SLURM_ARRAY_TASK_ID >>replicas.log\n")
+	s.Wait("an idle east", func() bool { return s.Run("squeue", "-h") == "" })
+	r := s.submit("submit", "--replicas", "6", "replica.sh")
+	if got := subtasksByCluster(r); !slices.Equal(slices.Sorted(maps.Keys(got)), []string{"east", "north"}) {
+		t.Errorf("with west unreachable, the replicas went to %v", got)
+	}
+	s.await(batch.Done, 6)
+	if got := slices.Sorted(strings.FieldsSeq(s.ReadFile("replicas.log"))); strings.Join(got, "") != "123456" {
+		t.Errorf("the replicas were %v", got)
+	}
+}
