@@ -45,7 +45,9 @@ $(GO):
 	@mkdir -p build && touch build/go.mod
 	@scripts/find-go build/go
 
+# go-nvml warns for pages about its own header when first compiled. An error shows again.
 build/bin/%: $(GO_SOURCES) | $(GO)
+	@$(GO) build -trimpath github.com/NVIDIA/go-nvml/pkg/nvml 2>/dev/null || true
 	$(GO_BUILD) -o $@ ./gocore/cmd/$*
 
 $(LIBRARY): $(GO_SOURCES) | $(GO)
