@@ -162,8 +162,9 @@ func BenchmarkStore(b *testing.B) {
 			}
 			return err
 		})
-		run("Load", func() error { _, err := Load(path); return err })
 		f := spec.Fabric()
+		update(b, path, f)
+		run("Load", func() error { _, err := Load(path); return err })
 		naming := topology.Naming{Nodes: f.Tree(topology.Naming{}).HostNames(topology.Group{End: 1024 * islands})}
 		run("Tree", func() error { f.Tree(naming); return nil })
 	}
