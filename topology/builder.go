@@ -27,6 +27,9 @@ func portKey(e End) uint64 { return uint64(e.Device)<<16 | uint64(e.Port) }
 
 // Device returns the index of the device with d's GUID, and adds d if there is none.
 func (b *Builder) Device(d Device) int32 {
+	if d.GUID == 0 {
+		d.GUID = guidOfName(cleanDescription(d.Description))
+	}
 	if i, ok := b.index[d.GUID]; ok {
 		if known := b.devices[i]; known.Kind != d.Kind {
 			b.fail("GUID %v belongs to both a %v and a %v", d.GUID, known.Kind, d.Kind)
@@ -41,8 +44,17 @@ func (b *Builder) Device(d Device) int32 {
 	}
 	d.Description = cleanDescription(d.Description)
 	b.index[d.GUID] = int32(len(b.devices))
-	b.devices = append(b.devices, d)
+	b.devices = append(withRoom(b.devices), d)
 	return int32(len(b.devices) - 1)
+}
+
+// withRoom doubles a full slice. Append's smaller steps leave several times the
+// garbage, which would count against slurmctld's memory.
+func withRoom[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+16), s...)
 }
 
 // cleanDescription returns a copy, so that it does not hold its whole line in memory.
@@ -71,7 +83,7 @@ func (b *Builder) Cable(from, to End, rate Rate) {
 		}
 		i = int32(len(b.cables))
 		b.cableAt[portKey(from)], b.cableAt[portKey(to)] = i, i
-		b.cables, b.heard = append(b.cables, Cable{A: from, B: to}), append(b.heard, 0)
+		b.cables, b.heard = append(withRoom(b.cables), Cable{A: from, B: to}), append(b.heard, 0)
 	}
 	c, side := &b.cables[i], uint8(1)
 	if portKey(c.A) == portKey(to) || portKey(c.B) == portKey(from) {

@@ -33,8 +33,7 @@ func (f *Fabric) pricer() func(Cable) float64 {
 // machines lists the hosts in the order of their names.
 func (f *Fabric) machines(n Naming, price func(Cable) float64) []machine {
 	owners := f.Owners(n)
-	var machines []machine
-	index := map[string]int{}
+	machines, index := make([]machine, 0, len(n.Nodes)), make(map[string]int32, len(n.Nodes))
 	for _, c := range f.Cables {
 		for _, end := range []End{c.A, c.B} {
 			owner := owners[end.Device]
@@ -42,7 +41,7 @@ func (f *Fabric) machines(n Naming, price func(Cable) float64) []machine {
 				continue
 			}
 			if _, known := index[owner.Host]; !known {
-				index[owner.Host], machines = len(machines), append(machines, machine{name: owner.Host})
+				index[owner.Host], machines = int32(len(machines)), append(machines, machine{name: owner.Host})
 			}
 			r := rail{int(c.A.Device), price(c), price(c), f.Devices[end.Device].MissingSince != 0}
 			if live, ok := n.PortGbps[end.GUID]; ok {

@@ -37,9 +37,10 @@ func (f *Fabric) Keep(earlier *Fabric, now time.Time, expiry time.Duration) (*Fa
 		k.Cable(c.A, c.B, c.Rate)
 		k.found[c.B.GUID] = c.B
 	}
+	replaced := k.replacedSwitches()
 	var stranded []int32
 	for _, c := range earlier.Cables {
-		if earlier.Devices[c.B.Device].Kind != Adapter {
+		if earlier.Devices[c.B.Device].Kind != Adapter || replaced[c.A.Device] {
 			continue
 		}
 		if now, found := k.found[c.B.GUID]; found {
@@ -64,6 +65,23 @@ type keeper struct {
 func (k *keeper) gone(e End) bool {
 	i, there := k.index[k.earlier.Devices[e.Device].GUID]
 	return !there || int(i) >= k.present
+}
+
+// replacedSwitches finds the missing switches whose uplinks all lead elsewhere
+// now. Kept, one would be a fabric apart, and no job could use its hosts with others.
+func (k *keeper) replacedSwitches() map[int32]bool {
+	replaced := map[int32]bool{}
+	for _, c := range k.earlier.Cables {
+		if !k.earlier.Trunk(c) || k.gone(c.A) == k.gone(c.B) {
+			continue
+		}
+		if k.gone(c.B) {
+			c.A, c.B = c.B, c.A
+		}
+		soFar, seen := replaced[c.A.Device]
+		replaced[c.A.Device] = (soFar || !seen) && k.taken(End{Device: k.index[c.B.GUID], Port: c.B.Port})
+	}
+	return replaced
 }
 
 // keep adds an earlier cable, unless an end has expired or is in other use.

@@ -42,6 +42,7 @@ func TestWhatIsKept(t *testing.T) {
 		{"not the old place of one that moved", "a: n1 b n2\nb: n3", "a: n1 b\nb: n3 n2", "((n1)^200 (n2 n3)^200)"},
 		{"not a lost rail", "a: n1 n1/b", "a: n1", "n1"},
 		{"not a lost spine's cables", "a: n1\nb: n2\ns: a b\nt: a b", "a: n1\nb: n2\ns: a b", "((n1)^200 (n2)^200)"},
+		{"not one on a switch that was replaced", "a: n1\nb: n2 n3\ns: a b", "a: n1\nnew: n2\ns: a new", "((n1)^200 (n2)^200)"},
 		{"the way to a lost pod", "a: n1\ns: a\nb: n2\nt: s b", "a: n1\ns: a", "((n1)^200 (n2)^200)"},
 	} {
 		if got := shape(keep(t, synthetic.Draw(c.found), synthetic.Draw(c.before), 0).Tree(topology.Naming{})); got != c.want {

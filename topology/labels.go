@@ -73,3 +73,24 @@ func CompareNames(a, b string) int {
 func HostList(names []string) string {
 	return hostlist.Compress(slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames)))
 }
+
+// serviceName matches the words that sites put in the names of their storage,
+// login and management hosts.
+var serviceName = regexp.MustCompile(`(?i)(^|[-_\d])(login|frontend|head|master|admin|mgmt|slurm|c?ufm|gateway|lnet|` +
+	`storage|cache|nfs|nsd|gpfs|lustre|oss|mds|mgs|beegfs|gluster|swift|ai\d+x\d?)([-_\d]|$)`)
+
+// GuessComputeNodes splits the hosts by their names, for when Slurm cannot say
+// which are compute nodes. Names that most hosts have are those of compute nodes.
+func (t *Tree) GuessComputeNodes() (compute, service []string) {
+	for _, h := range t.Hosts {
+		if serviceName.MatchString(h.Name) {
+			service = append(service, h.Name)
+		} else {
+			compute = append(compute, h.Name)
+		}
+	}
+	if len(service) >= len(compute) {
+		return append(compute, service...), nil
+	}
+	return compute, service
+}

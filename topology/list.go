@@ -160,7 +160,6 @@ func (l *list) resolve(d Device) int32 {
 	if d.GUID == 0 && d.Kind == Switch {
 		d.GUID = l.named[d.Description]
 	}
-	d.GUID = cmp.Or(d.GUID, guidOfName(d.Description))
 	return l.b.Device(d)
 }
 

@@ -53,7 +53,7 @@ func (f *Fabric) Owners(n Naming) []Owner {
 	owners := make([]Owner, len(f.Devices))
 	nodes := indexNodes(n)
 	given := f.givenNames(n)
-	var claims []claim
+	claims := make([]claim, 0, len(f.Devices))
 	for i, wanted := range f.candidates(n) {
 		if !wanted {
 			continue

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// maxRounds bounds the tiers, and so the time spent on a long chain of switches.
+const maxRounds = 16
+
 // Tree reduces the fabric to nested groups of the hosts that n names.
 //
 // The switches that serve the same hosts make a leaf. Then, round by round,
@@ -18,7 +21,7 @@ func (f *Fabric) Tree(n Naming) *Tree {
 	joinRails(machines, leaves)
 
 	g := newGraph(f, machines, leaves, price)
-	for g.round() {
+	for rounds := 1; g.round(rounds >= maxRounds); rounds++ {
 	}
 	t := treeWriter{Tree: &Tree{Hosts: make([]Host, 0, len(machines))}, machines: machines, names: f.SwitchNames()}
 	for _, root := range sortedParts(g.roots()) {

@@ -48,8 +48,9 @@ func newGraph(f *Fabric, machines []machine, leaves sets, price func(Cable) floa
 
 func (g *graph) roots() []*part { return slices.Collect(maps.Values(g.groups)) }
 
-// round gives groups their uplinks and parents, and reports whether any had a way out.
-func (g *graph) round() bool {
+// round gives groups their uplinks and parents, and reports whether any had a way
+// out. The last round makes one parent of all that is cabled together.
+func (g *graph) round(last bool) bool {
 	g.link()
 	for v, group := range g.groups {
 		out := 0.0
@@ -65,7 +66,11 @@ func (g *graph) round() bool {
 		lowest = g.lowest()
 	}
 	rows := g.rows(lowest)
-	g.contract(g.gather(rows))
+	pods := g.gather(rows)
+	for i := 0; last && i < len(g.trunks); i++ {
+		pods.join(g.trunks[i].a, g.trunks[i].b)
+	}
+	g.contract(pods)
 	return len(rows) > 0
 }
 
@@ -123,13 +128,14 @@ func (g *graph) chained() (chained []int) {
 			}
 		}
 	}
-	for _, v := range slices.Sorted(maps.Keys(g.groups)) {
+	for v := range g.groups {
 		peers := g.neighbours(v)
-		if len(peers) == 1 && g.groups[peers[0]] != nil &&
-			slices.ContainsFunc(g.neighbours(peers[0]), func(spine int) bool { return below[spine] > 1 }) {
-			chained = append(chained, v)
+		if !slices.ContainsFunc(peers, func(spine int) bool { return below[spine] > 1 }) {
+			continue
 		}
+		chained = append(chained, slices.DeleteFunc(peers, func(peer int) bool { return g.groups[peer] == nil || len(g.links[peer]) > 1 })...)
 	}
+	slices.Sort(chained)
 	return chained
 }
 

@@ -257,3 +257,24 @@ func TestGUIDMap(t *testing.T) {
 		}
 	}
 }
+
+func TestGuessComputeNodes(t *testing.T) {
+	for hosts, want := range map[string]string{
+		"n1 n2 n3 boss1 hpc-login-1 oss01": "hpc-login-1 oss01",
+		"swift1 swift2 swift3 x":           "",
+	} {
+		if _, service := synthetic.Draw("a: " + hosts).Tree(topology.Naming{}).GuessComputeNodes(); strings.Join(service, " ") != want {
+			t.Errorf("%s: got %q", hosts, service)
+		}
+	}
+}
+
+func TestALongChainOfSwitchesEndsInOneRoot(t *testing.T) {
+	drawing := "s0: n1\ns100: n2"
+	for i := range 100 {
+		drawing += fmt.Sprintf("\ns%d: s%d", i, i+1)
+	}
+	if got := shape(synthetic.Draw(drawing).Tree(topology.Naming{})); got != "((n1)^200 (n2)^200)" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,9 +1,15 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,11 +50,16 @@ func rebuild(cmd *cobra.Command, s *source, force bool) error {
 	if err != nil {
 		return err
 	}
+	if s.db == "" {
+		if err := makeStateDir(conf); err != nil {
+			return err
+		}
+	}
 	var result store.Result
 	path := s.storePath(conf)
 	found, err := discoverFabric(cmd, s.from, cfg.Fabric)
 	if err == nil {
-		options := store.Options{Now: time.Now(), Expiry: time.Duration(cfg.Fabric.KeepMissing), Force: force}
+		options := store.Options{Now: time.Now(), Expiry: time.Duration(cfg.Fabric.KeepMissing), Force: force, From: s.from}
 		result, err = store.Update(cmd.Context(), path, found, options)
 	}
 	if err != nil && !result.Stored {
@@ -57,6 +68,23 @@ func rebuild(cmd *cobra.Command, s *source, force bool) error {
 		return err
 	}
 	return reportRebuild(cmd, path, result)
+}
+
+// makeStateDir makes StateSaveLocation if slurmctld has never run. It goes to
+// SlurmUser, since slurmctld does not start on a folder that is root's.
+func makeStateDir(conf *slurmconf.Conf) error {
+	if _, err := os.Stat(conf.StateDir()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	owner, err := user.Lookup(cmp.Or(conf.Get("SlurmUser"), "root"))
+	if err != nil {
+		return fmt.Errorf("StateSaveLocation %s does not exist; make it for SlurmUser (%w)", conf.StateDir(), err)
+	}
+	if err := os.MkdirAll(conf.StateDir(), 0o755); err != nil || os.Geteuid() != 0 {
+		return err
+	}
+	uid, _ := strconv.Atoi(owner.Uid) // always a number on Linux
+	return os.Chown(conf.StateDir(), uid, -1)
 }
 
 func discoverFabric(cmd *cobra.Command, from string, c config.Fabric) (*topology.Fabric, error) {

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,13 +58,25 @@ func (s *source) load(cmd *cobra.Command) (*fabricSite, error) {
 	return site, nil
 }
 
-// loadHosts is load for a command that can do nothing on a fabric with no hosts.
+var errNoHosts = errors.New("no adapter's description names a host; set guid_map, node_name_map or name_pattern under [fabric] in fabric.toml, and see sfabric check")
+
+// loadHosts is load for a command about jobs, which needs compute nodes. With no
+// slurm.conf to list them, it leaves out the hosts that are named like servers.
 func (s *source) loadHosts(cmd *cobra.Command) (*fabricSite, error) {
 	site, err := s.load(cmd)
 	if err == nil && len(site.Tree.Hosts) == 0 {
-		return nil, errors.New("no adapter's description names a host; set guid_map, node_name_map or name_pattern under [fabric] in fabric.toml, and see sfabric check")
+		return nil, errNoHosts
 	}
-	return site, err
+	if err != nil || site.Slurm != nil {
+		return site, err
+	}
+	if compute, service := site.Tree.GuessComputeNodes(); len(service) > 0 {
+		cmd.PrintErrf("sfabric: with no slurm.conf for this fabric, these are taken for storage, login or management hosts: %s\n",
+			printable(topology.HostList(service)))
+		site.Naming.Nodes = compute
+		site.Tree = site.Fabric.Tree(site.Naming)
+	}
+	return site, nil
 }
 
 func (s *source) given() bool { return s.from != "" || s.db != "" }
@@ -114,12 +128,24 @@ func readFabric(cmd *cobra.Command, path string) (*topology.Fabric, error) {
 		defer func() { _ = file.Close() }()
 		input, name = file, path
 	}
-	f, err := topology.Read(input)
+	f, err := topology.Read(interruptible(cmd.Context(), input))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	warnOfDiscovery(cmd, f.Warnings)
 	return f, nil
+}
+
+// interruptible lets a signal end a read that waits on a pipe or a terminal.
+func interruptible(ctx context.Context, input io.Reader) io.Reader {
+	r, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer stop()
+		_, err := io.Copy(w, input)
+		w.CloseWithError(err)
+	}()
+	return r
 }
 
 func warnOfDiscovery(cmd *cobra.Command, warnings []string) {

@@ -25,13 +25,13 @@ Slurm reads topology.yaml from 25.05 on. With --json, list the switches of topol
 		if len(args) == 1 {
 			*format = args[0]
 		}
-		name, load := strings.TrimPrefix(strings.ToLower(*format), "topology."), s.loadHosts
-		if name != "conf" && name != "yaml" {
-			load = s.load
-		}
-		site, err := load(cmd)
+		site, err := s.load(cmd)
 		if err != nil {
 			return err
+		}
+		name := strings.TrimPrefix(strings.ToLower(*format), "topology.")
+		if len(site.Tree.Hosts) == 0 && (name == "conf" || name == "yaml") {
+			return errNoHosts
 		}
 		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 			return report(cmd, map[string]any{"switches": export.Switches(site.Tree)}, nil)

@@ -169,3 +169,15 @@ func BenchmarkStore(b *testing.B) {
 		run("Tree", func() error { f.Tree(naming); return nil })
 	}
 }
+
+func TestAListWrittenByHandIsNotOverwritten(t *testing.T) {
+	const text = "# my notes\nSW-1 leaf SW - n1 - CA 1 RoCE 100G\n"
+	dir, o := t.TempDir(), options()
+	o.From = filepath.Join(dir, ListName)
+	_ = os.WriteFile(o.From, []byte(text), 0o644)
+	f, _ := topology.Read(strings.NewReader(text))
+	r, err := Update(t.Context(), filepath.Join(dir, FileName), f, o)
+	if got, _ := os.ReadFile(o.From); err != nil || !r.Stored || string(got) != text {
+		t.Errorf("%v, and the list is now %q", err, got)
+	}
+}

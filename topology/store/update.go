@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -32,6 +33,9 @@ type Options struct {
 	Expiry time.Duration
 	// Force accepts a discovery that lost more than a tenth of the switches.
 	Force bool
+	// From is the file that the discovery was read from, if any. It is never
+	// overwritten, even if it is the topology.list beside the store.
+	From string
 }
 
 // Result is what an Update did.
@@ -47,7 +51,11 @@ type Result struct {
 // Update stores a discovery, with topology.list beside it. If nothing has
 // changed it leaves both untouched. On any failure the store stays whole.
 func Update(ctx context.Context, path string, found *topology.Fabric, o Options) (Result, error) {
-	unlock, err := lock(ctx, path)
+	listPath := filepath.Join(filepath.Dir(path), ListName)
+	if filepath.Base(path) == ListName {
+		return Result{}, fmt.Errorf("%s is the name of the list beside the store; call the store %s", ListName, FileName)
+	}
+	unlock, err := lock(ctx, filepath.Dir(path))
 	if err != nil {
 		return Result{}, err
 	}
@@ -56,9 +64,8 @@ func Update(ctx context.Context, path string, found *topology.Fabric, o Options)
 	if err != nil {
 		return r, err
 	}
-	listPath := filepath.Join(filepath.Dir(path), ListName)
-	changed := r.Before == nil || !r.Before.Equal(r.After)
-	if !changed && holdsList(listPath, r.After) {
+	changed, listIsInput := r.Before == nil || !r.Before.Equal(r.After), sameFile(o.From, listPath)
+	if !changed && (listIsInput || holdsList(listPath, r.After)) {
 		return r, confirm(path)
 	}
 
@@ -72,24 +79,38 @@ func Update(ctx context.Context, path string, found *topology.Fabric, o Options)
 		err = replace(path, r, list.Bytes(), o.Now)
 		r.Stored = err == nil
 	}
+	if err == nil && !listIsInput {
+		err = publish(listPath)
+	}
 	if err != nil {
 		return r, err
 	}
-	return r, errors.Join(publish(listPath), confirm(path))
+	return r, confirm(path)
 }
 
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+func sameFile(a, b string) bool {
+	x, errA := os.Stat(a)
+	y, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(x, y)
+}
+
+// lock takes the whole folder, since the stores in one would share its topology.list.
+func lock(ctx context.Context, dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	// The lock is the folder's, as topology.list is.
-	file := flock.New(filepath.Join(filepath.Dir(path), "."+ListName+".lock"), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o600))
+	file := flock.New(filepath.Join(dir, "."+ListName+".lock"),
+		flock.SetFlag(os.O_CREATE|os.O_RDWR|syscall.O_NOFOLLOW), flock.SetPermissions(0o600))
 	if _, err := file.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("another topo-rebuild has held %s for %v", file.Path(), lockWait)
 	} else if err != nil {
 		return nil, err
+	}
+	if info, err := os.Stat(dir); err == nil {
+		// So that SlurmUser can run after root. Only root can do this, and only root needs to.
+		_ = os.Lchown(file.Path(), int(info.Sys().(*syscall.Stat_t).Uid), -1)
 	}
 	return func() { _ = file.Unlock() }, nil
 }
