@@ -1,0 +1,123 @@
+package tests
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"sfabric/tests/cluster"
+)
+
+// onBoth holds sfabric and cons_tres to the same test. ours is set for sfabric.
+func onBoth(t *testing.T, options cluster.Options, test func(t *testing.T, c *cluster.Cluster, ours bool)) {
+	t.Parallel()
+	for _, selectType := range []string{cluster.Stock, cluster.Sfabric} {
+		t.Run(strings.TrimPrefix(selectType, "select/"), func(t *testing.T) {
+			t.Parallel()
+			options := options
+			options.Select = selectType
+			test(t, startTwelve(t, options), selectType == cluster.Sfabric)
+		})
+	}
+}
+
+// either is the list that sfabric must keep to; cons_tres may take any nodes.
+func either(ours bool, list string) string {
+	if ours {
+		return list
+	}
+	return twelveNodes
+}
+
+func TestParityOfReservations(t *testing.T) {
+	onBoth(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster, ours bool) {
+		reserve := func(name string, what ...string) {
+			c.Run("scontrol", append([]string{"create", "reservation", "ReservationName=" + name, "StartTime=now", "Duration=60", "Users=-nobody"}, what...)...)
+		}
+		reserve("nodes", "Nodes=n[1-2]")
+		reserve("cores", "Nodes=n[9-10]", "CoreCnt=4")
+		probe(t, c, "-p fast -t5 -N2 --reservation=nodes", 2, "n[1-2]")
+		probe(t, c, "-p fast -t5 -n4 --reservation=cores", 2, "n[9-10]")
+		probe(t, c, "-p fast -t5 -N4 --ntasks-per-node=2", 4, either(ours, hdrNodes))
+		probe(t, c, "-p fast -t5 -N4 --ntasks-per-node=3", 4, either(ours, "n[5-8]"))
+		probe(t, c, "-t5 -N8 --exclusive", 8, "n[3-8,11-12]")
+	})
+}
+
+func TestParityOfHeterogeneousJobs(t *testing.T) {
+	onBoth(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster, ours bool) {
+		id := submit(c, "-p fast -N4 --exclusive : -p slow -N3 --exclusive")
+		expectWithin(t, c.WaitStarted(id+"+0"), 4, either(ours, hdrNodes))
+		expectWithin(t, c.WaitStarted(id+"+1"), 3, either(ours, fdrNodes))
+	})
+}
+
+func TestParityOfPreemption(t *testing.T) {
+	conf := "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n" +
+		"PartitionName=slow Nodes=ALL PriorityTier=1\nPartitionName=fast Nodes=ALL PriorityTier=2"
+	onBoth(t, cluster.Options{Conf: conf}, func(t *testing.T, c *cluster.Cluster, _ bool) {
+		victim := launch(c, "-p slow --exclusive -w n[5-12]")["JobId"]
+		c.WaitState(victim, "RUNNING")
+		probe(t, c, "-p fast -N4", 4, fdrNodes) // faster nodes are no reason to preempt
+		c.WaitState(victim, "RUNNING")
+		expectWithin(t, launch(c, "-p fast -N6"), 6, twelveNodes)
+		c.WaitState(victim, "PREEMPTED")
+	})
+}
+
+func TestParityOfBackfill(t *testing.T) {
+	onBoth(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster, ours bool) {
+		running := launch(c, "-t60 --exclusive -w n[1-4]")
+		large := submit(c, "-t60 -N12 --exclusive")
+		long := submit(c, "-t90 -N2 --exclusive")
+		c.Wait("the plan for the large job", func() bool { return c.Job(large)["StartTime"] == running["EndTime"] })
+		probe(t, c, "-t10 -N4 --exclusive", 4, "n[5-12]")
+		c.WaitState(long, "PENDING")
+		c.Cancel(running["JobId"])
+		c.WaitStarted(large)
+	})
+}
+
+func TestParityOfResizing(t *testing.T) {
+	onBoth(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster, _ bool) {
+		id := c.WaitState(submit(c, "-N12 --exclusive"), "RUNNING")["JobId"]
+		c.Run("scontrol", "update", "JobId="+id, "NodeList=n[1-8]")
+		probe(t, c, "-N4 --exclusive", 4, hdrNodes)
+	})
+}
+
+func TestParityOfPowerSaving(t *testing.T) {
+	options := cluster.Options{
+		Conf:  "SuspendTime=3600\nSuspendTimeout=1\nResumeTimeout=600\nSuspendProgram=/bin/true\nResumeProgram={dir}/resume",
+		Files: map[string]string{"resume": "#!/bin/sh\necho $1 >>{dir}/resumed\n"},
+	}
+	onBoth(t, options, func(t *testing.T, c *cluster.Cluster, ours bool) {
+		for _, node := range []string{"n9", "n10", "n11", "n12"} {
+			c.Slurmd[node].Stop()
+		}
+		c.Run("scontrol", "update", "NodeName="+hdrNodes, "State=POWER_DOWN")
+		c.Wait("the nodes to sleep", func() bool { return c.Run("sinfo", "-hp", "all", "-n", hdrNodes, "-o%t") == "idle~" })
+		probe(t, c, "-p fast -N4", 4, map[bool]string{true: "n[5-8]", false: "n[1-8]"}[ours])
+		job := launch(c, "-p fast -N10")
+		if !strings.HasPrefix(job["NodeList"], "n[1-") || len(job.Nodes()) != 10 {
+			t.Errorf("it got %s", job["NodeList"])
+		}
+		c.Wait("two nodes to be woken", func() bool { return len(cluster.Job{"NodeList": c.ReadFile("resumed")}.Nodes()) == 2 })
+	})
+}
+
+func TestParityOfDynamicNodes(t *testing.T) {
+	options := cluster.Options{Emulated: true, Nodes: []string{"n[1-8]"}, Conf: "MaxNodeCount=20\nTreeWidth=65533"}
+	onBoth(t, options, func(t *testing.T, c *cluster.Cluster, ours bool) {
+		running := launch(c, "-w n1,n3")["JobId"]
+		c.Run("scontrol", "create", "NodeName="+hdrNodes, "Sockets=1", "CoresPerSocket=4", "RealMemory=4000", "State=CLOUD",
+			"NodeAddr=127.0.0.1,127.0.0.1,127.0.0.1,127.0.0.1", fmt.Sprint("Port=", c.FreePort()))
+		if ours {
+			c.Slurmctld.WaitLog("loaded a fabric of 12 nodes")
+		}
+		probe(t, c, "-p fast -N4", 4, either(ours, hdrNodes))
+		c.Run("scontrol", "delete", "NodeName=n10")
+		probe(t, c, "-N11", 11, "n[1-9,11-12]")
+		c.Cancel(running)
+	})
+}
