@@ -68,7 +68,13 @@ typedef ListIterator iterator_t;
  */
 static inline uint32_t id_while_loading(bool selected)
 {
-	return SINCE(25, 5) ? SELECT_PLUGIN_CONS_TRES : selected ? 110 : 209;
+	/* These load only the site's plugin, and may look the id up before any call. */
+	bool alone = SINCE(25, 5) || (SINCE(24, 5) && running_in_slurmd()) ||
+		     (!SINCE(23, 11) && running_in_slurmd_stepd());
+
+	if (alone)
+		return SELECT_PLUGIN_CONS_TRES;
+	return selected ? 110 : 209;
 }
 
 /* slurmd tests SelectType by its exact name, and loads this plugin before that. */
