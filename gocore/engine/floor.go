@@ -62,7 +62,7 @@ func fewestNodes(q *Query, offers []Offer) int {
 	if roomiest.Room == 0 {
 		return q.Min
 	}
-	return min(max(q.Min, need(roomiest)), q.Max)
+	return min(max(q.Min, demand{room: 1}.nodes(roomiest)), q.Max)
 }
 
 // planWait holds a job back. Backfill is told to plan it on fast nodes, if they

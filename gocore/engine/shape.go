@@ -21,41 +21,67 @@ type shape struct {
 	offers []Offer
 	// forced is how many of the first offers the job must take, where admitted.
 	forced int
+	// part is the room that a node needs, unless the job names it.
+	part float64
 }
 
-// admits reports whether the node holds an equal part of the job.
-func (s shape) admits(o Offer) bool { return o.Required || o.Room*float64(s.nodes) >= 1-slack }
+func (s shape) admits(o Offer) bool { return o.Required || o.Room > 0 && o.Room >= s.part-slack }
 
-// need is how many nodes like o the job takes.
-func need(o Offer) int { return int(math.Ceil(1/o.Room - slack)) }
+// demand is what a job needs beyond the nodes that it names.
+type demand struct {
+	named int
+	room  float64
+}
+
+func demandBeyond(offers []Offer) demand {
+	d := demand{room: 1}
+	for _, o := range offers {
+		if o.Required {
+			d.named, d.room = d.named+1, d.room-o.Room
+		}
+	}
+	return d
+}
+
+// part splits the demand equally, for a job of that many nodes in all.
+func (d demand) part(nodes int) float64 {
+	if nodes <= d.named {
+		return math.Inf(1)
+	}
+	return d.room / float64(nodes-d.named)
+}
+
+// nodes is how many the job takes in all, if the others are like o.
+func (d demand) nodes(o Offer) int { return d.named + max(0, int(math.Ceil(d.room/o.Room-slack))) }
 
 // shapes returns the ways to run a job on free resources, fewest nodes first.
 // They keep to the nodes that Slurm's weights, and then the packing, put first.
 func shapes(q *Query, offers []Offer, pack config.Pack) []shape {
-	offers = usable(offers, q.Max)
+	d := demandBeyond(offers)
+	offers = usable(offers, shape{part: d.part(q.Max)})
 	if len(offers) < max(q.Min, 1) {
 		return nil
 	}
 	want := min(max(q.Want, q.Min, 1), len(offers))
-	offers, forced, required := leading(offers, want, pack)
-	if required == len(offers) && required > 0 {
-		return []shape{{required, offers, forced}}
+	offers, forced := leading(offers, want, pack)
+	if want = max(want, d.named); want == d.named && d.room > slack {
+		want++
 	}
 	var found []shape
-	for _, nodes := range counts(offers, max(want, required), q.Max) {
-		found = append(found, shape{nodes, offers, forced})
+	for _, nodes := range counts(offers, d, want, q.Max) {
+		found = append(found, shape{nodes, offers, max(forced, d.named), d.part(nodes)})
 	}
 	return found
 }
 
-// usable moves to the front, and returns, the offers that can hold their part.
-func usable(offers []Offer, maxNodes int) []Offer {
+// usable moves to the front, and returns, the offers that the widest shape admits.
+func usable(offers []Offer, widest shape) []Offer {
 	kept := 0
 	for i, o := range offers {
 		switch {
 		case o.Required && o.Room == 0:
 			return nil
-		case shape{nodes: maxNodes}.admits(o):
+		case widest.admits(o):
 			offers[kept], offers[i] = o, offers[kept]
 			kept++
 		}
@@ -65,26 +91,24 @@ func usable(offers []Offer, maxNodes int) []Offer {
 
 // leading returns the fewest ranks of offers that suffice, or none. The job is
 // forced to take all but the last rank, as it is by stock Slurm.
-func leading(offers []Offer, want int, pack config.Pack) (enough []Offer, forced, required int) {
+func leading(offers []Offer, want int, pack config.Pack) (enough []Offer, forced int) {
 	first := offers[0]
 	if pack == "" && !slices.ContainsFunc(offers, func(o Offer) bool { return o.Required || o.Weight != first.Weight }) {
-		return offers, 0, 0
+		return offers, 0
 	}
 	slices.SortFunc(offers, func(a, b Offer) int { return compareRank(a, b, pack) })
 	room := 0.0
 	for i, o := range offers {
-		if room += o.Room; o.Required {
-			required++
-		}
+		room += o.Room
 		if i+1 < len(offers) && compareRank(o, offers[i+1], pack) == 0 {
 			continue
 		}
 		if i+1 >= want && room >= 1-slack {
-			return offers[:i+1], max(forced, required), required
+			return offers[:i+1], forced
 		}
 		forced = i + 1
 	}
-	return nil, 0, 0
+	return nil, 0
 }
 
 func compareRank(a, b Offer, pack config.Pack) int {
@@ -103,11 +127,11 @@ func compareRank(a, b Offer, pack config.Pack) int {
 
 // counts returns the least node count, from low to high, for which that many
 // offers are admitted, and then the counts that admit idle nodes of smaller kinds.
-func counts(offers []Offer, low, high int) []int {
+func counts(offers []Offer, d demand, low, high int) []int {
 	if high = min(high, len(offers)); low > high {
 		return nil
 	}
-	least := shape{nodes: low}
+	least := shape{part: d.part(low)}
 	if !slices.ContainsFunc(offers, func(o Offer) bool { return !least.admits(o) }) {
 		return []int{low}
 	}
@@ -115,7 +139,7 @@ func counts(offers []Offer, low, high int) []int {
 	for _, o := range offers {
 		if least.admits(o) {
 			entering[low]++
-		} else if n := need(o); n <= high {
+		} else if n := max(low, d.nodes(o)); n <= high {
 			entering[n]++
 			idle[n] = idle[n] || !o.Shared
 		}
