@@ -73,7 +73,9 @@ func (w *World) Tune(ctx context.Context, tasks []Task, progress func()) (best c
 	best = config.Weights{Room: 1, Affinity: 1, Latency: 1}
 	tried, lowest := map[config.Weights]bool{}, math.Inf(1)
 	try := func(weights config.Weights) bool {
-		if tried[weights] || len(tried) == MaxTuningReplays || err != nil {
+		// Past this a term is in effect a filter, which fits one log and harms the next.
+		const most = 16
+		if max(weights.Affinity, weights.Latency, 1/weights.Affinity, 1/weights.Latency) > most || tried[weights] || len(tried) == MaxTuningReplays || err != nil {
 			return false
 		}
 		tried[weights] = true

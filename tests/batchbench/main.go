@@ -20,7 +20,7 @@ func main() {
 	selectType := flag.String("select", cluster.Sfabric, "SelectType")
 	flag.Parse()
 	cluster.Main(func(t cluster.T) {
-		c := cluster.Start(t, cluster.Options{Select: *selectType, Nodes: []string{"n[1-4] CPUs=16"},
+		c := cluster.Start(t, cluster.Options{Select: *selectType, Nodes: []string{"n[1-4]"},
 			Conf: "MaxArraySize=1000001\nMinJobAge=2\nSlurmctldDebug=error\nSlurmdDebug=error"})
 		// It does the least that a subtask must: find its range, and run the command.
 		c.WriteFile("array.sh", "#!/bin/bash\nexport FIRST=$((SLURM_ARRAY_TASK_ID * 10 - 9)) LAST=$((SLURM_ARRAY_TASK_ID * 10))\n/bin/true\n")
@@ -42,7 +42,7 @@ func main() {
 				}
 			}
 			byHand, ours := median(seconds[0]), median(seconds[1])
-			fmt.Printf("%8d  %12.1f s  %11.1f s  %16.2f   %.1f\n", subtasks, byHand, ours, byHand/ours, seconds)
+			fmt.Printf("%8d  %12.1f s  %11.1f s  %16.2f\n", subtasks, byHand, ours, byHand/ours)
 		}
 	})
 }
