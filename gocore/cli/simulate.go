@@ -76,7 +76,7 @@ func (s *simulation) run(cmd *cobra.Command) error {
 		s.note("%d hosts have no cable to the largest fabric and were left out.", others)
 	}
 	progress, done := progressBar(cmd, len(jobs)*len(policies))
-	comparison, err := replay.Compare(cmd.Context(), site.Tree, jobs, policies, progress)
+	comparison, err := replay.Compare(cmd.Context(), site.Config.Placement.Delivered(site.Tree), jobs, policies, progress)
 	done()
 	if err != nil {
 		return err

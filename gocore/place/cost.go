@@ -2,19 +2,16 @@ package place
 
 import "sfabric/topology"
 
-// Prices of what later jobs lose, in weighted node time.
-var (
-	breakPrice  = 0.01  // per host taken from a free leaf of which the rest is left
-	wholePrice  = 0.004 // per host taken from a free leaf rather than a broken one
+// Prices of what later jobs lose, in weighted node time. They are small beside a
+// step in speed, and choose among sets of one rate.
+const (
+	fitPrice    = 0.01  // per host, at most; see fragmentation
 	spanPrice   = 0.01  // per group spanned, for the hops that the flow model does not see
-	upperBreak  = 1.0   // scales the first two above the leaves
 	openPrice   = 0.03  // per idle host that a sharing job takes
-	uplinkPrice = 0.03  // per flow on an idle uplink with no blocking
-	crowdPrice  = 0.1   // and per flow on a full one
-	harmScale   = 1.0
-	harmGuess   = 0.3 // of harm on one uplink, the part not already done on another
-	holding     = 1.0
-	scopeLoad   = 0.0
+	uplinkPrice = 0.025 // per flow on an idle uplink that does not block
+	crowdPrice  = 0.03  // and on top of that, per flow on a full one
+	harmGuess   = 0.3   // of harm on one uplink, the part not already done on another
+	holding     = 0.5   // of a job's extra run time, the part for which its damage counts
 )
 
 // quote is a priced set, without its hosts.
@@ -136,21 +133,19 @@ func (s *search) scarcity(byClass *[maxClasses]int) (price float64) {
 	return price
 }
 
-// fragmentation prices taking hosts from g by the run of free hosts that it shortens.
-func (s *search) fragmentation(g, hosts int) float64 {
+// fragmentation prices what taking hosts from g leaves there. Jobs fill the tightest
+// group, which keeps others whole. But under an uplink that blocks, only the first few
+// free hosts can all talk at full rate, so there a job of several takes from the emptiest.
+func (s *search) fragmentation(g, hosts int) (price float64) {
 	group := &s.groups[g]
-	if group.parent == topology.NoGroup && len(group.children) > 0 {
-		return 0
-	}
-	free, taken := float64(int(s.inClasses[len(s.classes)-1][g])+s.requiredUnder.hosts[g]), float64(hosts)
-	price := taken * group.perHost * (breakPrice*(free-taken) + wholePrice*free)
-	if len(group.children) > 0 {
-		price *= upperBreak
+	left := float64(int(s.inClasses[len(s.classes)-1][g])+s.requiredUnder.hosts[g]-hosts) * group.perHost
+	if group.blocking > 1.01 && s.Nodes > 1 {
+		left = 1 - left
 	}
 	if hosts < s.Nodes {
-		price += spanPrice
+		price = spanPrice
 	}
-	return price
+	return price + fitPrice*float64(hosts)*left
 }
 
 // crowding prices load on g's uplink, which later jobs there will meet.
@@ -184,7 +179,7 @@ func (s *search) sumHarm() (harm float64) {
 		t.harmedTo = 0
 	}
 	s.harmed = s.harmed[:0]
-	return harm * harmScale
+	return harm
 }
 
 // score estimates the cost per host of taking some from g, to rank it among its peers.
@@ -223,11 +218,6 @@ func (s *search) hostsScore(g, hosts int) (cost float64) {
 // scopeScore ranks g as the group that holds the whole job.
 func (s *search) scopeScore(g int) float64 {
 	cost := s.hostsScore(g, s.missing)
-	if scopeLoad > 0 {
-		for _, child := range s.groups[g].children {
-			cost += scopeLoad * s.share * float64(s.Nodes) * s.network.uplinks[child].load * s.groups[child].flowShare / float64(len(s.groups[g].children))
-		}
-	}
 	for ; g != topology.NoGroup; g = s.groups[g].parent {
 		cost += s.fragmentation(g, s.Nodes)
 	}

@@ -6,15 +6,17 @@ import (
 	"slices"
 )
 
-// The forecast behind the price of fast hosts.
-var (
-	priorBusy    = 0.6  // share of hosts busy, evenly by level, until jobs show otherwise
-	priorJobSize = 0.04 // the job that a busy host belongs to, as a share of the fabric
-	memory       = 12.0 // demand is averaged over this many turnovers of the fabric
-	drift        = 0.7  // how far a pool moves toward mean demand during one job
-	spread       = 1.0  // scales the swing of demand around that
-	margin       = 0.5  // swings by which a pool is short before it is full
-	leastPrice   = 0.03 // the value below which a job leaves fast hosts alone even when idle
+// The forecast behind the price of fast hosts. These were fitted on replays of
+// several fabrics, logs and seeds.
+const (
+	priorBusy    = 0.6   // share of hosts busy, evenly by level, until jobs show otherwise
+	priorJobSize = 0.04  // the job that a busy host belongs to, as a share of the fabric
+	memory       = 12.0  // demand is averaged over this many turnovers of the fabric
+	drift        = 0.4   // how far a pool moves toward mean demand during one job
+	spread       = 2.0   // the forecast's error, in swings of demand
+	margin       = 1.2   // swings kept in hand, since a job needs all of its hosts at once
+	forced       = 0.75  // of the hosts kept in a pool that is the whole fabric, those taken anyway
+	leastPrice   = 0.025 // the value below which a job leaves fast hosts alone even when idle
 )
 
 // market prices fast hosts by what later jobs would lose without them.
@@ -99,6 +101,7 @@ func (m *market) price(k, hosts int) float64 {
 		short := drift*(o.hosts-float64(p.hosts)) + margin*o.swing - float64(p.hosts-p.busy)
 		lost += m.steps[i] * (ramp(short+taken, spread*o.swing) - ramp(short, spread*o.swing))
 	}
+	lost *= 1 - forced*float64(p.hosts)/m.hosts
 	return m.reserve * p.step * max(lost, leastPrice*taken)
 }
 

@@ -33,7 +33,10 @@ type entry struct {
 }
 
 // New returns a placer with an empty ledger. The settings must be valid.
-func New(tree *topology.Tree, s Settings) *Placer { return newPlacer(tree, newLayout(tree), s) }
+func New(tree *topology.Tree, s Settings) *Placer {
+	tree = s.Delivered(tree)
+	return newPlacer(tree, newLayout(tree), s)
+}
 
 func newPlacer(tree *topology.Tree, l *layout, s Settings) *Placer {
 	p := &Placer{

@@ -5,14 +5,17 @@ import (
 	"slices"
 )
 
-// Bounds on the search, which keep its work linear in the size of the fabric.
-var (
+// Bounds on the search, which keep its work in step with the size of the fabric.
+const (
 	scopesPerTier = 4     // groups tried for each class at each height
 	halvings      = 4     // of the range in which the best reachable pace lies
 	goodEnough    = 0.002 // a gain in cost too small to search for
+	runnersUp     = 3
 )
 
-const runnersUp = 3
+// routedShare is the part of an uplink that a job fills if it has the choice. Static
+// routes load cables unevenly, so a full uplink delivers less than their sum.
+const routedShare = 0.75
 
 // search is the state of one request. Its slices are reused, so that a decision
 // allocates only what it returns.
@@ -171,7 +174,7 @@ func (s *search) searchTier(tier []int) {
 // searchScope tries a few ways to lay the job out under one group.
 func (s *search) searchScope(g int) {
 	cable := s.cablePace(s.class)
-	if s.try(g, limit{pace: cable, harmless: true}) {
+	if s.try(g, limit{pace: cable * routedShare, harmless: true}) || s.try(g, limit{pace: cable, harmless: true}) {
 		return
 	}
 	pace := cable
@@ -227,12 +230,15 @@ func (s *search) pick() []int {
 		hosts = s.cells[t.cell].appendHosts(hosts, s.must)
 	}
 	slices.SortFunc(s.bestTakes, func(a, b take) int { return a.cell - b.cell })
+	taken := 0
 	for _, t := range s.bestTakes {
 		s.spare = s.cells[t.cell].appendHosts(s.spare[:0], s.offered)
-		if t.hosts < len(s.spare) && (s.HostCost != nil || s.Shared != nil) {
-			slices.SortStableFunc(s.spare, s.compareHosts)
+		if t.hosts < len(s.spare) {
+			s.preferred(s.spare, taken)
+			slices.Sort(s.spare[:t.hosts])
 		}
 		hosts = append(hosts, s.spare[:t.hosts]...)
+		taken += t.hosts
 	}
 	if !slices.IsSorted(hosts) {
 		slices.Sort(hosts)
@@ -242,6 +248,21 @@ func (s *search) pick() []int {
 		q.total = q.cost.Total()
 	}
 	return hosts
+}
+
+// preferred orders one cell's hosts. Static routes pick a spine by the destination's
+// port, so an all-to-all job starts in each leaf at the port where it left off in the last.
+func (s *search) preferred(hosts []int, taken int) {
+	if s.allToAll && taken > 0 {
+		leaf := &s.tree.Groups[s.tree.Hosts[hosts[0]].Leaf]
+		at, _ := slices.BinarySearch(hosts, leaf.First+taken%(leaf.End-leaf.First))
+		slices.Reverse(hosts[:at])
+		slices.Reverse(hosts[at:])
+		slices.Reverse(hosts)
+	}
+	if s.HostCost != nil || s.Shared != nil {
+		slices.SortStableFunc(hosts, s.compareHosts)
+	}
 }
 
 // compareHosts puts the least used first, and then those that are shared already.

@@ -1,6 +1,11 @@
 package place
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"sfabric/topology"
+)
 
 const levels = int(WorstLevel)
 
@@ -13,14 +18,17 @@ type Settings struct {
 	Weight [levels]float64 `toml:"weight" json:"weight"`
 	// Reserve scales the price of fast hosts; at 0 the first job to come takes them.
 	Reserve float64 `toml:"reserve" json:"reserve"`
+	// UplinkEfficiency is the share of an uplink's cables that routing delivers.
+	UplinkEfficiency float64 `toml:"uplink_efficiency" json:"uplink_efficiency"`
 }
 
 // DefaultSettings suits a site that has measured nothing.
 func DefaultSettings() Settings {
 	return Settings{
-		CommShare: [levels]float64{0.5, 0.35, 0.2, 0.08, 0.01},
-		Weight:    [levels]float64{1.5, 1, 1, 1, 1},
-		Reserve:   1,
+		CommShare:        [levels]float64{0.5, 0.35, 0.2, 0.08, 0.01},
+		Weight:           [levels]float64{1.8, 1.15, 1, 1, 1},
+		Reserve:          1,
+		UplinkEfficiency: 1,
 	}
 }
 
@@ -37,7 +45,20 @@ func (s Settings) Validate() error {
 	if !(s.Reserve >= 0 && s.Reserve <= 1000) {
 		return fmt.Errorf("reserve is %v; it must be from 0 to 1000", s.Reserve)
 	}
+	if !(s.UplinkEfficiency >= 0.1 && s.UplinkEfficiency <= 1) {
+		return fmt.Errorf("uplink_efficiency is %v; it must be from 0.1 to 1", s.UplinkEfficiency)
+	}
 	return nil
+}
+
+// Delivered returns the tree with each uplink at the rate that routing delivers.
+func (s Settings) Delivered(tree *topology.Tree) *topology.Tree {
+	delivered := *tree
+	delivered.Groups = slices.Clone(tree.Groups)
+	for g := range delivered.Groups {
+		delivered.Groups[g].UplinkGbps *= s.UplinkEfficiency
+	}
+	return &delivered
 }
 
 // index is the level's place in the arrays; a level out of range is the default one.

@@ -122,7 +122,7 @@ func (r *row) job() Job {
 		}
 	}
 	if job.Submit == 0 {
-		r.fail("Submit", r.text("submit"), "a time such as 2027-01-31T08:00:00")
+		r.fail("submit", r.text("submit"), "a time such as 2027-01-31T08:00:00")
 	}
 	job.Limit = limitOf(max(r.span("timelimit", 60), r.span("timelimitraw", 60)))
 	return job
@@ -143,7 +143,7 @@ func (r *row) nodes() int {
 		err = strconv.ErrSyntax
 	}
 	if err != nil || !(count >= 0 && count <= maxNodes) {
-		r.fail("NNodes", text, "a number of nodes")
+		r.fail("nnodes", text, "a number of nodes")
 		return 0
 	}
 	return int(count + 0.5)
