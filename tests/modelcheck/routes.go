@@ -1,0 +1,133 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"sfabric/gocore/place"
+	"sfabric/tests/cluster"
+	"sfabric/topology"
+	"sfabric/topology/synthetic"
+)
+
+// routed is a fabric with OpenSM's route between each two hosts.
+type routed struct {
+	*topology.Fabric
+	// paths[from][to] lists cables, each turned the way that the traffic goes.
+	paths [][][]topology.Cable
+}
+
+// route starts ibsim, lets OpenSM route it, and reads back the fabric and the tables.
+func route(t cluster.T, dir string, spec synthetic.Spec) *routed {
+	file := filepath.Join(dir, "fabric.txt")
+	need(t, os.WriteFile(file, []byte(spec.Text()), 0o600))
+	command := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME="+filepath.Base(dir), "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
+		return cmd
+	}
+	ibsim := command("ibsim", "-s", "-n", file)
+	need(t, ibsim.Start())
+	defer func() { _, _ = ibsim.Process.Kill(), ibsim.Wait() }()
+	for deadline := time.Now().Add(time.Minute); command("timeout", "5", "ibsim-run", "ibstat").Run() != nil; time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("ibsim did not start; install ibsim-utils and infiniband-diags")
+		}
+	}
+	output, err := command("ibsim-run", "opensm", "-o", "-R", *engine, "-f", "opensm.log").CombinedOutput()
+	need(t, describe(err, output))
+	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(dir, "opensm.log")))(t)) {
+		if bytes.Contains(line, []byte("tables configured")) {
+			t.Logf("%s", bytes.TrimSpace(line))
+		}
+	}
+
+	r := &routed{Fabric: must(topology.Read(bytes.NewReader(must(command("ibsim-run", "ibnetdiscover").Output())(t))))(t)}
+	r.follow(t, must(topology.ReadRoutes(bytes.NewReader(must(command("ibsim-run", "dump_fts").Output())(t))))(t))
+	return r
+}
+
+func (r *routed) follow(t cluster.T, tables *topology.Routes) {
+	ports, owners := r.Ports(), r.Owners(topology.Naming{})
+	var ends []topology.End
+	for _, host := range r.Tree(topology.Naming{}).Hosts {
+		ends = append(ends, ports[must(r.Find(host.Name, owners))(t)[0]][0].A)
+	}
+	for _, from := range ends {
+		var row [][]topology.Cable
+		for _, to := range ends {
+			row = append(row, must(r.RoutedPath(ports, tables, from, to))(t))
+		}
+		r.paths = append(r.paths, row)
+	}
+}
+
+// paces applies the flow model's rule to each single cable, in place of the sum of
+// a group's cables: a job goes at the pace of the most loaded one on its routes.
+func (r *routed) paces(tree *topology.Tree, running []placed) (paces []float64) {
+	own, all := make([]map[topology.Cable]float64, len(running)), map[topology.Cable]float64{}
+	for i, job := range running {
+		own[i] = map[topology.Cable]float64{}
+		for rank, from := range job.hosts {
+			peers := peersOf(job.Traffic, rank, job.Nodes)
+			for _, peer := range peers {
+				for _, cable := range r.paths[from][job.hosts[peer]] {
+					own[i][cable] += 1 / float64(len(peers))
+					all[cable] += job.Share / float64(len(peers))
+				}
+			}
+		}
+	}
+	top := place.NewNetwork(tree).TopGbps()
+	for i, job := range running {
+		pace := 1.0
+		for cable, flows := range own[i] {
+			pace = max(pace, (all[cable]+flows*(1-job.Share))*top/cable.Rate.Gbps)
+		}
+		paces = append(paces, pace)
+	}
+	return paces
+}
+
+// peersOf lists the ranks to which one sends equal parts of its traffic.
+func peersOf(traffic place.Traffic, rank, nodes int) (peers []int) {
+	switch traffic {
+	case place.AllReduce:
+		return []int{(rank + 1) % nodes}
+	case place.AllToAll:
+		for step := 1; step < nodes; step++ {
+			peers = append(peers, (rank+step)%nodes)
+		}
+		return peers
+	}
+	stride := 1
+	for _, size := range slices.Backward(grid(nodes)) {
+		if at := rank / stride % size; size > 1 {
+			peers = append(peers, rank+((at+1)%size-at)*stride, rank+((at+size-1)%size-at)*stride)
+		}
+		stride *= size
+	}
+	return peers
+}
+
+// grid is the most even three factors of nodes, the largest first.
+func grid(nodes int) []int {
+	best := []int{nodes, 1, 1}
+	for z := 1; z*z*z <= nodes; z++ {
+		for y := z; y*y*z <= nodes; y++ {
+			if x := nodes / (y * z); x*y*z == nodes && x-z < best[0]-best[2] {
+				best = []int{x, y, z}
+			}
+		}
+	}
+	return best
+}
+
+func linkName(c topology.Cable) string { return fmt.Sprintf("d%dp%d", c.A.Device, c.A.Port) }
