@@ -94,7 +94,7 @@ func TestBatchCoversEveryItemOnce(t *testing.T) {
 	u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-2]"}, Conf: "MaxArraySize=5"})
 	args := []string{"batch", "--items", "23", "--unit", "2", "-t", "7", "--comment", "mine", "--", "sh", "-c", logItems}
 	first := u.submit(args...)
-	if first.New != 3 {
+	if len(first.Arrays) != 3 || first.Submitted != 12 {
 		t.Errorf("12 subtasks under MaxArraySize=5 gave %+v", first)
 	}
 	if s := u.await(batch.Done, 12); s.ItemsDone != 23 {
@@ -103,7 +103,7 @@ func TestBatchCoversEveryItemOnce(t *testing.T) {
 	if job := u.Jobs()[0]; job["TimeLimit"] != "00:07:00" || !strings.HasPrefix(job["Comment"], "mine") {
 		t.Errorf("options did not pass through: %v", job)
 	}
-	if second := u.submit(args...); second.New != 0 || second.ID != first.ID {
+	if second := u.submit(args...); second.Submitted != 0 || second.ID != first.ID {
 		t.Errorf("the same command gave %+v", second)
 	}
 	u.expectEachItem(23, 1)
@@ -176,10 +176,10 @@ func TestBatchRetriesOnlyFailuresAfterSlurmForgets(t *testing.T) {
 		t.Errorf("the failures are %+v", f)
 	}
 	u.WriteFile("fixed", "")
-	if again := u.submit("batch", "retry", r.ID, "--mem=20"); again.New != 1 || again.Arrays[1].Subtasks != "2,5" {
+	if again := u.submit("batch", "retry", r.ID, "--mem=20"); again.Submitted != 2 || again.Arrays[1].Subtasks != "2,5" {
 		t.Errorf("retry gave %+v", again)
 	}
-	if again := u.submit("batch", "retry"); again.New != 0 {
+	if again := u.submit("batch", "retry"); again.Submitted != 0 {
 		t.Errorf("a second retry gave %+v", again)
 	}
 	u.await(batch.Done, 6)
@@ -191,7 +191,7 @@ func TestBatchWorksThroughAFullQueue(t *testing.T) {
 		Conf: "AccountingStorageEnforce=limits\nMaxJobCount=40"})
 	u.Run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxSubmitJobsPerUser=5")
 	u.Wait("the limit to hold", func() bool {
-		return strings.Contains(u.Run("scontrol", "show", "assoc_mgr"), "MaxSubmitJobsPU=5") || !u.Succeeds("sbatch", "--test-only", "--array=1-6", "--wrap=true")
+		return !u.Succeeds("sbatch", "--test-only", "--array=1-6", "--wrap=true")
 	})
 	args := []string{"batch", "--items", "12", "--", "sh", "-c", "until [ -e go ]; do sleep 0.1; done; " + logItems}
 	u.fails(u.sfabric(args...), "submitted 5 of 12", "--wait")
@@ -254,9 +254,29 @@ func TestBatchFollowsNodesThatComeAndGo(t *testing.T) {
 	u.expectEachItem(4, 1)
 }
 
-func TestBatchWarnsWithoutThePlugin(t *testing.T) {
+func TestBatchWithNoPluginAndNoRecord(t *testing.T) {
 	u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}, Emulated: true})
-	if r := u.submit("batch", "--items", "2", "--slots", "1", "--", "true"); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "no effect") {
+	args := []string{"batch", "--items", "200", "--slots", "1", "--", "true"}
+	if r := u.submit(args...); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "no effect") {
 		t.Errorf("the receipt is %+v", r)
+	}
+	if err := os.RemoveAll(u.Path(".sfabric")); err != nil {
+		t.Fatal(err)
+	}
+	if r := u.submit(args...); r.Submitted != 0 || r.Arrays[0].Subtasks != "1-200" {
+		t.Errorf("with its record gone, the batch in the queue gave %+v", r)
+	}
+}
+
+func TestBatchAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("every other test already runs as one")
+	}
+	u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}, Conf: "PrivateData=jobs"})
+	u.Run("install", "-d", "-o", "nobody", "work")
+	cmd := u.CommandAs("nobody", "sfabric", "batch", "--items", "3", "--wait", "--", "true")
+	cmd.Dir, cmd.Env = u.Path("work"), append(cmd.Env, "SQUEUE_STATES=failed", "SBATCH_WAIT=1")
+	if out := u.Output(cmd); !strings.Contains(out, "3 of 3 items done") {
+		t.Error(out)
 	}
 }

@@ -140,7 +140,7 @@ esac
 
 	north.Slurmctld.Start()
 	s.Wait("north to take jobs", func() bool { return s.offers("")["north"].Filtered == "" })
-	if r := s.submit(args...); r.New != 0 || north.Run("squeue", "-h") != "" {
+	if r := s.submit(args...); r.Submitted != 0 || north.Run("squeue", "-h") != "" {
 		t.Errorf("the third run gave %+v, and north still has %q", r, north.Run("squeue", "-h"))
 	}
 	s.expectEachItem(9, 1)

@@ -68,6 +68,9 @@ func (s *submission) sbatch(ctx context.Context, e entry, site site, more slurm.
 		if site.arraySize == 0 {
 			return 0, errors.New("job arrays are turned off (MaxArraySize=0)")
 		}
+		if s.Script != "" && s.Items >= site.arraySize {
+			return 0, fmt.Errorf("MaxArraySize allows %d replicas of a script, not %d; use --items, which has no such limit", site.arraySize-1, s.Items)
+		}
 		args = append(args, "--array="+spans(e.Subtasks, e.Base))
 	}
 	if s.Script != "" {
@@ -117,12 +120,14 @@ type Array struct {
 	// Subtasks lists the numbers, as in "1-4,7".
 	Subtasks string `json:"subtasks"`
 	Count    int    `json:"count"`
+	// New marks, in a receipt, what that call submitted.
+	New bool `json:"new,omitzero"`
 }
 
 func (b *Batch) arrays() []Array {
 	arrays := make([]Array, len(b.entries))
 	for i, e := range b.entries {
-		arrays[i] = Array{e.Cluster, e.Job, spans(e.Subtasks, 0), len(e.Subtasks)}
+		arrays[i] = Array{Cluster: e.Cluster, Job: e.Job, Subtasks: spans(e.Subtasks, 0), Count: len(e.Subtasks)}
 	}
 	return arrays
 }

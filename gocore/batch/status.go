@@ -52,6 +52,11 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 	}
 	s := Status{ID: b.ID, Name: b.Name(), Items: b.Items, Subtasks: b.Subtasks(), States: map[State]int{},
 		Reasons: map[string]int{}, Failures: []Failure{}, Arrays: b.arrays(), Warnings: warnings}
+	for number, e := range b.entries {
+		if !b.released(number) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("job %d on %s waits for its submission to finish; if that was interrupted, repeat the command", e.Job, e.Cluster))
+		}
+	}
 	for _, state := range States {
 		s.States[state] = 0
 	}
@@ -82,7 +87,6 @@ func (b *Batch) jobName(e entry, subtask int) string {
 // Follow carries on from Submit's receipt until no subtask is left to run, and
 // submits what a full queue has kept back. It calls progress after each look at Slurm.
 func (b *Batch) Follow(ctx context.Context, request Request, receipt Receipt, progress func(Status)) (Status, error) {
-	before := len(receipt.Arrays) - receipt.New
 	for began := time.Now(); ; {
 		status, err := b.Status(ctx)
 		if err != nil {
@@ -99,7 +103,7 @@ func (b *Batch) Follow(ctx context.Context, request Request, receipt Receipt, pr
 		case <-time.After(min(max(time.Since(began)/50, time.Second), 30*time.Second)): // spares slurmctld on a long batch
 		}
 		if receipt.Left > 0 {
-			if receipt, err = b.submit(ctx, request, before); err != nil && !errors.Is(err, slurm.ErrFull) {
+			if receipt, err = b.submit(ctx, request, receipt.before); err != nil && !errors.Is(err, slurm.ErrFull) {
 				return status, err
 			}
 		}

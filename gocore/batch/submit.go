@@ -44,12 +44,14 @@ type Request struct {
 // Receipt says exactly what Slurm has been given.
 type Receipt struct {
 	ID string `json:"id"`
-	// Arrays lists all that the batch has had, oldest first; the last New are from this call.
+	// Arrays lists all that the batch has had, oldest first.
 	Arrays []Array `json:"arrays"`
-	New    int     `json:"new"`
-	// Left counts the subtasks that this call should have submitted and could not.
-	Left     int      `json:"left"`
-	Warnings []string `json:"warnings,omitempty"`
+	// Submitted counts the subtasks that this call submitted, and Left those that it could not.
+	Submitted int      `json:"submitted"`
+	Left      int      `json:"left"`
+	Warnings  []string `json:"warnings,omitempty"`
+
+	before int // as in submission
 }
 
 // submission is one call of Submit.
@@ -61,6 +63,7 @@ type submission struct {
 	queues  map[string]*queue
 	// todo holds the subtasks that are still to be submitted, in order.
 	todo       []int
+	added      []int // the entries that this call submitted
 	refused    map[string]error
 	unreleased []error
 	warnings   []string
@@ -88,7 +91,6 @@ func (b *Batch) submit(ctx context.Context, request Request, before int) (Receip
 	defer func() { _ = lock.Close() }()
 
 	err := b.readEntries()
-	old := len(b.entries)
 	s := &submission{Batch: b, Request: request, options: slices.Concat(b.AllOptions(), request.Options),
 		before: before, refused: map[string]error{}}
 	if err = cmp.Or(err, s.prepare(ctx)); err == nil {
@@ -97,8 +99,16 @@ func (b *Batch) submit(ctx context.Context, request Request, before int) (Receip
 	for try := 0; errors.Is(err, errOutrun) && try < maxRivals; try++ {
 		err = s.attempt(ctx)
 	}
-	return Receipt{b.ID, b.arrays(), len(b.entries) - old, len(s.todo), s.warnings},
-		errors.Join(append(s.unreleased, err)...)
+	return s.receipt(), errors.Join(append(s.unreleased, err)...)
+}
+
+func (s *submission) receipt() Receipt {
+	r := Receipt{ID: s.ID, Arrays: s.arrays(), Left: len(s.todo), Warnings: s.warnings, before: s.before}
+	for _, number := range s.added {
+		r.Arrays[number].New = true
+		r.Submitted += r.Arrays[number].Count
+	}
+	return r
 }
 
 func (s *submission) prepare(ctx context.Context) error {
@@ -146,7 +156,7 @@ func (s *submission) attempt(ctx context.Context) (err error) {
 		}
 	}
 	for _, refusal := range s.refusals() {
-		s.warn("%v; its share went to other clusters", refusal)
+		s.warn("%v; its share went to other clusters, and any job that it did take stays on hold until this command is repeated", refusal)
 	}
 	return nil
 }
@@ -187,6 +197,7 @@ func (s *submission) submitShare(ctx context.Context, share Share) error {
 			if err := s.commit(e); err != nil {
 				return fmt.Errorf("job %d on %s is on hold and not recorded: %w", e.Job, e.Cluster, err)
 			}
+			s.added = append(s.added, len(s.entries)-1)
 			s.release(ctx, len(s.entries)-1, true)
 			s.todo, left = s.todo[len(e.Subtasks):], left-len(e.Subtasks)
 		} else if errors.Is(refusal, slurm.ErrFull) && len(e.Subtasks) > 1 {

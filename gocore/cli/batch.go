@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,10 @@ submits only what Slurm never got. Use --again to run the work a second time.`,
   sfabric batch retry`,
 	}
 	flags := addBatchFlags(cmd)
-	passThrough(cmd, func(options slurm.Options, command []string) error {
+	passThrough(cmd, func(options slurm.Options, command []string, afterDashes bool) error {
+		if len(command) > 0 && !afterDashes {
+			return fmt.Errorf("%q is no option, nor status, retry or list; put the command after --", command[0])
+		}
 		if flags.lines == "" && !cmd.Flags().Changed("items") {
 			return errors.New("say what to split, with --items N or --lines FILE; see sfabric batch --help")
 		}
@@ -98,7 +102,7 @@ func (f *batchFlags) spec(cmd *cobra.Command, options slurm.Options, command []s
 
 // passThrough makes a command take sbatch's options among its own. It calls run
 // with those options and the words that follow them.
-func passThrough(cmd *cobra.Command, run func(slurm.Options, []string) error) {
+func passThrough(cmd *cobra.Command, run func(options slurm.Options, rest []string, afterDashes bool) error) {
 	cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine, cmd.Args = true, true, cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, rest, err := takeOwnFlags(cmd, args)
@@ -108,7 +112,7 @@ func passThrough(cmd *cobra.Command, run func(slurm.Options, []string) error) {
 		if err != nil {
 			return err
 		}
-		return run(options, rest)
+		return run(options, rest, slices.Contains(args[:len(args)-len(rest)], "--"))
 	}
 }
 
@@ -130,16 +134,11 @@ func takeOwnFlags(cmd *cobra.Command, args []string) (others slurm.Options, rest
 	return others, rest, err
 }
 
-func splitOf(spec batch.Spec) []batch.Range {
+func reportSplit(cmd *cobra.Command, spec batch.Spec) error {
 	ranges := make([]batch.Range, spec.Subtasks())
 	for i := range ranges {
 		ranges[i] = spec.Range(i + 1)
 	}
-	return ranges
-}
-
-func reportSplit(cmd *cobra.Command, spec batch.Spec) error {
-	ranges := splitOf(spec)
 	value := map[string]any{"items": spec.Items, "unit": spec.Unit, "subtasks": ranges, "command": spec.Command,
 		"options": append(slurm.Options{}, spec.Options...)}
 	return report(cmd, value, func(p *page) {

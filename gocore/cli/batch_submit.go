@@ -32,13 +32,11 @@ func submitBatch(cmd *cobra.Command, b *batch.Batch, request batch.Request, wait
 }
 
 func printReceipt(p *page, b *batch.Batch, request batch.Request, r batch.Receipt, finished bool) {
-	old, added := len(r.Arrays)-r.New, 0
-	for _, array := range r.Arrays[old:] {
-		added += array.Count
-	}
 	switch {
-	case added > 0 || !finished:
-		p.line("Batch %s: submitted %d of %d subtasks now; %d could not be submitted.", r.ID, added, b.Subtasks(), r.Left)
+	case !finished:
+		p.line("Batch %s: submitted %d of %d subtasks now; %d could not be submitted.", r.ID, r.Submitted, b.Subtasks(), r.Left)
+	case r.Submitted > 0:
+		p.line("Batch %s: submitted %d of %d subtasks.", r.ID, r.Submitted, b.Subtasks())
 	case request.Again != nil:
 		p.line("Batch %s has no failed subtask to run again.", r.ID)
 		return
@@ -46,10 +44,10 @@ func printReceipt(p *page, b *batch.Batch, request batch.Request, r batch.Receip
 		p.line("Batch %s was already submitted; nothing is submitted twice. Add --again to run it once more.", r.ID)
 	}
 	p.row("CLUSTER", "JOB", "COUNT", "SUBMITTED", "SUBTASKS")
-	for i, array := range r.Arrays {
-		when := "now"
-		if i < old {
-			when = "earlier"
+	for _, array := range r.Arrays {
+		when := "earlier"
+		if array.New {
+			when = "now"
 		}
 		p.row(array.Cluster, array.Job, array.Count, when, fmt.Sprintf("%.200s", array.Subtasks))
 	}
@@ -66,7 +64,7 @@ func followBatch(cmd *cobra.Command, b *batch.Batch, request batch.Request, rece
 		}
 	})
 	if err != nil {
-		return fmt.Errorf("%w; the jobs of batch %s go on, and the same command waits for them again", err, b.ID)
+		return fmt.Errorf("%w; the submitted jobs go on; see sfabric batch status %s", err, b.ID)
 	}
 	if err := reportStatus(cmd, b, status); err != nil || status.States[batch.Done] == status.Subtasks {
 		return err
@@ -91,7 +89,7 @@ to the batch's own. BATCH is as for sfabric batch status.`,
 	}
 	unknown := cmd.Flags().Bool("unknown", false, "also run the subtasks whose outcome cannot be learned, which may run them twice")
 	wait := cmd.Flags().Bool("wait", false, waitUsage)
-	passThrough(cmd, func(options slurm.Options, rest []string) error {
+	passThrough(cmd, func(options slurm.Options, rest []string, _ bool) error {
 		name := rest[:min(1, len(rest))]
 		later, rest, err := takeOwnFlags(cmd, rest[len(name):])
 		if err != nil || len(rest) > 0 {

@@ -35,7 +35,7 @@ Running the same command again from the same directory submits nothing twice; us
 	cmd.Flags().StringSliceVar(&needs.Software, "software", nil, "the job needs `NAME[=VERSION]`; may be repeated")
 	cmd.Flags().StringVar(&needs.Data, "data", "", "the job reads `SIZE` of data, such as 500G")
 	cmd.Flags().StringSliceVar(&needs.DataAt, "data-at", nil, "the `CLUSTERS` that have the data (default this one)")
-	passThrough(cmd, func(options slurm.Options, command []string) error {
+	passThrough(cmd, func(options slurm.Options, command []string, _ bool) error {
 		spec, err := submitSpec(cmd, flags, *replicas, options, command)
 		if err != nil {
 			return err

@@ -56,8 +56,9 @@ func answerProbe(_ context.Context, _ uint32, p *probe) (*probe, error) {
 
 // measureLinks times one peer at a time, so that probes do not slow each other.
 func (p *Publisher) measureLinks(ctx context.Context) {
-	for ctx.Err() == nil {
-		round, links := time.After(probeInterval), map[string]Link{}
+	// The first rounds come sooner, for the peers that start just after this one.
+	for pause := 2 * time.Second; ctx.Err() == nil; pause = min(2*pause, probeInterval) {
+		round, links := time.After(pause), map[string]Link{}
 		if table := p.reload(); table.Measure {
 			peers, _ := Layer{p.Server.Site, p.Conf, table}.discover(ctx) // a caller of Gather sees the error
 			for _, peer := range peers {
