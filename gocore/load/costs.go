@@ -52,7 +52,7 @@ func positiveRange(values []float32) (low, high float32) {
 	return low, high
 }
 
-// price sets a node's cost to the share of the job's speed that is lost there.
+// price sets a node's cost to the share by which it would lengthen the job.
 // Beside other work that wants a share u of a resource, a job gets 1/(1+u) of it.
 func (v *View) price(c *costs, node int) {
 	speed := float32(1)
@@ -70,5 +70,15 @@ func (v *View) price(c *costs, node int) {
 		}
 		speed *= strength / c.strongest
 	}
-	c.ofNode[node] = 1 - speed
+	c.ofNode[node] = belowOne(1/speed - 1)
+}
+
+// belowOne bends delays past the knee smoothly towards 1. Cutting them off
+// would make all crowded nodes alike, and a burst would pile on the first.
+func belowOne(delay float32) float32 {
+	const knee, rest = 0.8, 0.2
+	if delay <= knee {
+		return delay
+	}
+	return 1 - rest*rest/(delay-knee+rest)
 }

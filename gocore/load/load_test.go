@@ -113,7 +113,7 @@ func TestAChargeFadesAsReportsShowIt(t *testing.T) {
 		now := noon.Add(report.after)
 		next := Bind(reporting(now, report.cpu), halfCPU, []string{"new", "n0"}, now)
 		next.Inherit(v)
-		if v = next; v.Costs("cpu", "")[1] != 0.5 {
+		if v = next; v.Costs("cpu", "")[1] != belowOne(1) {
 			t.Errorf("after %v the cost is %v", report.after, v.Costs("cpu", "")[1])
 		}
 	}

@@ -44,7 +44,7 @@ type bench struct {
 	nodes map[string]node
 }
 
-func compareJobs(t cluster.T, seed uint64) {
+func compareJobs(t cluster.T, seed uint64, only string) {
 	nodes := makeNodes(t)
 	fmt.Printf("%-10s %8s %15s %9s %7s\n", "POLICY", "ALONE", "MEAN TURNAROUND", "SLOWDOWN", "WORST")
 	for _, policy := range []struct{ name, selectType, conf string }{
@@ -52,6 +52,9 @@ func compareJobs(t cluster.T, seed uint64) {
 		{"CR_LLN", cluster.Stock, "SelectTypeParameters=CR_Core_Memory,CR_LLN"},
 		{"sfabric", cluster.Sfabric, ""},
 	} {
+		if only != "" && only != policy.name {
+			continue
+		}
 		c := cluster.Start(t, cluster.Options{
 			Select: policy.selectType, Conf: policy.conf, Nodes: []string{fmt.Sprintf("n[1-%d]", len(nodes))}, Fabric: fabric.Text(),
 		})

@@ -13,6 +13,7 @@ import (
 
 func main() {
 	seed := flag.Uint64("seed", 1, "jobs: seed of the arrival times and the order of the loads")
+	only := flag.String("only", "", "jobs: run only cons_tres, CR_LLN or sfabric")
 	agents := flag.Int("agents", 20_000, "budgets: simulated agents")
 	rails := flag.Int("rails", 8, "budgets: RDMA ports and GPUs of each")
 	length := flag.Duration("for", time.Minute, "budgets: time to measure")
@@ -20,7 +21,7 @@ func main() {
 	cluster.Main(func(t cluster.T) {
 		switch flag.Arg(0) {
 		case "jobs":
-			compareJobs(t, *seed)
+			compareJobs(t, *seed, *only)
 		case "budgets":
 			measureBudgets(t, *agents, *rails, *length)
 		default:
