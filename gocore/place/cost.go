@@ -139,7 +139,7 @@ func (s *search) scarcity(byClass *[maxClasses]int) (price float64) {
 func (s *search) fragmentation(g, hosts int) (price float64) {
 	group := &s.groups[g]
 	left := float64(int(s.inClasses[len(s.classes)-1][g])+s.requiredUnder.hosts[g]-hosts) * group.perHost
-	if group.blocking > 1.01 && s.Nodes > 1 {
+	if group.blocks() && s.Nodes > 1 {
 		left = 1 - left
 	}
 	if hosts < s.Nodes {

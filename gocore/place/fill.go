@@ -5,10 +5,15 @@ import (
 	"slices"
 )
 
+// routedShare is the part of an uplink that blocks which a job fills if it has the
+// choice. Static routes load its cables unevenly, so it delivers less than their sum.
+const routedShare = 0.75
+
 // limit is what a set may put on each uplink.
 type limit struct {
 	pace     float64 // the job's own must be no worse
 	harmless bool    // and no running job may slow
+	roomy    bool    // and the job keeps to routedShare
 }
 
 // filler lays a job out under one group, within a limit.
@@ -40,6 +45,9 @@ func (s *search) measure(g int, l limit) (hosts int) {
 			}
 			u := &s.network.uplinks[child]
 			flows := l.pace/u.pace - u.load
+			if l.roomy && s.groups[child].blocks() {
+				flows = routedShare*l.pace/u.pace - u.load
+			}
 			if l.harmless {
 				flows = min(flows, s.network.slack(u)/s.share)
 			}

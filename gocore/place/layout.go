@@ -47,6 +47,9 @@ type group struct {
 	blocking           float64 // its hosts' rates over its uplink's
 }
 
+// blocks reports whether the group's hosts can send more than its uplink carries.
+func (g *group) blocks() bool { return g.blocking > 1.01 }
+
 func newLayout(tree *topology.Tree) *layout {
 	l := &layout{classes: speedClasses(tree), groups: make([]group, len(tree.Groups)), cellOf: make([]int32, len(tree.Hosts))}
 	gbps, heights := make([]float64, len(tree.Groups)), make([]int, len(tree.Groups))

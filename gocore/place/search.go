@@ -13,10 +13,6 @@ const (
 	runnersUp     = 3
 )
 
-// routedShare is the part of an uplink that a job fills if it has the choice. Static
-// routes load cables unevenly, so a full uplink delivers less than their sum.
-const routedShare = 0.75
-
 // search is the state of one request. Its slices are reused, so that a decision
 // allocates only what it returns.
 type search struct {
@@ -174,7 +170,7 @@ func (s *search) searchTier(tier []int) {
 // searchScope tries a few ways to lay the job out under one group.
 func (s *search) searchScope(g int) {
 	cable := s.cablePace(s.class)
-	if s.try(g, limit{pace: cable * routedShare, harmless: true}) || s.try(g, limit{pace: cable, harmless: true}) {
+	if s.try(g, limit{pace: cable, harmless: true, roomy: true}) || s.try(g, limit{pace: cable, harmless: true}) {
 		return
 	}
 	pace := cable

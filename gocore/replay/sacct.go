@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -61,7 +62,7 @@ func (s *sacct) split(line string) (cells []string) {
 		cells, _ = reader.Read() // with lazy quotes, any one line can be read
 	}
 	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
+		cells[i] = strings.Trim(cells[i], " \t\"")
 	}
 	return cells
 }
@@ -139,7 +140,7 @@ func (r *row) nodes() int {
 	count, err := strconv.ParseFloat(number, 64)
 	if inK {
 		count *= 1024
-	} else if strings.Contains(strings.TrimSuffix(text, ".0"), ".") {
+	} else if count != math.Trunc(count) {
 		err = strconv.ErrSyntax
 	}
 	if err != nil || !(count >= 0 && count <= maxNodes) {
