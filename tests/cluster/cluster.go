@@ -59,7 +59,7 @@ type Cluster struct {
 	// Dir holds slurm.conf, the logs, state/ (StateSaveLocation) and plugins/ (a
 	// copy of the build's). Commands run there.
 	Dir string
-	// Version is Slurm's release, such as "22.05". Releases compare as strings.
+	// Version is that of its Slurm.
 	Version string
 	// Nodes names every node, in the order of Options.Nodes.
 	Nodes []string
@@ -90,9 +90,8 @@ var (
 func Start(t T, options Options) *Cluster {
 	t.Helper()
 	options.Name, options.Select = cmp.Or(options.Name, "test"), cmp.Or(options.Select, Sfabric)
-	c := &Cluster{t: t, options: options, Slurmd: map[string]*Daemon{}}
+	c := &Cluster{t: t, options: options, Version: Version(), Slurmd: map[string]*Daemon{}}
 	c.makeHome()
-	c.Version = release.FindString(c.Run("slurmctld", "-V"))
 	c.copyPlugins()
 	c.configure()
 	if options.Fabric != "" {

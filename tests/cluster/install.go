@@ -10,7 +10,12 @@ import (
 	"sync"
 )
 
-var release = regexp.MustCompile(`\d\d\.\d\d`)
+// Version is the release of the Slurm under test, such as "22.05". Releases
+// compare as strings.
+var Version = sync.OnceValue(func() string {
+	text, _ := exec.Command(findProgram("slurmctld"), "-V").Output() // Start reports a missing Slurm
+	return regexp.MustCompile(`\d\d\.\d\d`).FindString(string(text))
+})
 
 // Build is the folder that holds sfabric's bin/ and lib/slurm/.
 var Build = sync.OnceValue(func() string {
