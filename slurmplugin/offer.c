@@ -11,7 +11,8 @@
 /* The job's needs, worked out once. */
 typedef struct {
 	job_details_t *details;
-	bool on_empty_nodes, whole_nodes, counts_memory;
+	part_record_t *partition;
+	bool on_empty_nodes, whole_nodes, oversubscribes, counts_memory;
 	uint32_t tasks, cpus_per_task, cpus_per_core, sockets;
 	uint64_t memory_per_cpu, memory_per_node;
 	int gres_cnt;
@@ -52,8 +53,11 @@ static demand_t _demand(job_record_t *job, uint16_t mode)
 	multi_core_data_t *layout = details->mc_ptr;
 	demand_t demand = {
 		.details = details,
+		.partition = job->part_ptr,
 		.on_empty_nodes = mode == SELECT_MODE_TEST_ONLY,
 		.whole_nodes = wants_whole_nodes(details) || !job->part_ptr->max_share,
+		.oversubscribes = (job->part_ptr->max_share & SHARED_FORCE) ||
+				  (job->part_ptr->max_share > 1 && details->share_res == 1),
 		.counts_memory = slurm_conf.select_type_param & CR_MEMORY,
 		.cpus_per_task = MAX(details->cpus_per_task, 1),
 		.sockets = 1,
@@ -82,16 +86,28 @@ static demand_t _demand(job_record_t *job, uint16_t mode)
 	return demand;
 }
 
-static int _busy_cores(int node)
+/*
+ * A node counts as full to a job that may share cores if one that may not runs
+ * there, and to a job that may not if another partition that allows it has jobs there.
+ */
+static int _busy_cores(const demand_t *demand, int node)
 {
 	int cores = 0;
 
 	if (bit_test(idle_node_bitmap, node))
 		return 0;
+	if (demand->oversubscribes && (*stock.node_usage)[node].node_state >= NODE_CR_ONE_ROW)
+		return INFINITE16;
 	for (part_res_record_t *part = *stock.partitions; part; part = part->next)
-		for (int r = 0; part->row && r < part->num_rows; r++)
-			if (part->row[r].row_bitmap && part->row[r].row_bitmap[node])
-				cores += bit_set_count(part->row[r].row_bitmap[node]);
+		for (int r = 0; part->row && r < part->num_rows; r++) {
+			bitstr_t **row = part->row[r].row_bitmap;
+			int used = row && row[node] ? bit_set_count(row[node]) : 0;
+
+			if (used && !demand->oversubscribes && part->part_ptr != demand->partition &&
+			    (part->part_ptr->max_share & ~SHARED_FORCE) > 1)
+				return INFINITE16;
+			cores += used;
+		}
 	return cores;
 }
 
@@ -196,7 +212,6 @@ extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
 	for (int i = MAX(bit_ffs(nodes), 0); i <= last; i++) {
 		node_record_t *node;
 		sfabric_offer_t *offer = &offers[count];
-		int busy;
 
 		if (!bit_test(nodes, i) || !(node = node_record_table_ptr[i]))
 			continue;
@@ -209,7 +224,8 @@ extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
 		if (demand.on_empty_nodes) {
 			offer->room = _room(&demand, node, 0, 0);
 		} else if (!IS_NODE_COMPLETING(node)) {
-			busy = _busy_cores(i);
+			int busy = _busy_cores(&demand, i);
+
 			offer->shared = busy;
 			offer->room = _room(&demand, node, busy + reserved_cores(reserved, i),
 					    (*stock.node_usage)[i].alloc_memory);

@@ -35,7 +35,7 @@ func TestParityOfReservations(t *testing.T) {
 			c.Run("scontrol", append([]string{"create", "reservation", "ReservationName=" + name, "StartTime=now", "Duration=60", "Users=-nobody"}, what...)...)
 		}
 		reserve("nodes", "Nodes=n[1-2]")
-		reserve("cores", "Nodes=n[9-10]", "CoreCnt=4")
+		reserve("cores", "Nodes=n[9-10]", "CoreCnt=2,2")
 		probe(t, c, "-p fast -t5 -N2 --reservation=nodes", 2, "n[1-2]")
 		probe(t, c, "-p fast -t5 -n4 --reservation=cores", 2, "n[9-10]")
 		probe(t, c, "-p fast -t5 -N4 --ntasks-per-node=2", 4, either(ours, hdrNodes))

@@ -171,7 +171,7 @@ func TestParityWithConsTres(t *testing.T) {
 			if site.topology != "" {
 				options.Files = map[string]string{"topology.conf": site.topology}
 			}
-			if cluster.Version() < site.since {
+			if site.since != "" && startTwelve(t, cluster.Options{Emulated: true}).Version < site.since {
 				t.Skipf("needs Slurm %s", site.since)
 			}
 			tw := twins{ours: startTwelve(t, options)}

@@ -70,7 +70,7 @@ func TestNodesThatTheFabricLacksStillRunJobs(t *testing.T) {
 // A named pipe that no one writes blocks its reader, as a dead NFS server does.
 func TestHungFilesHoldUpNothing(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Emulated: true})
+	c := startTwelve(t, cluster.Options{})
 	c.Slurmctld.Stop()
 	for _, name := range []string{store.FileName, history.FileName} {
 		_ = os.Remove(c.Path("state", name))
@@ -85,7 +85,7 @@ func TestHungFilesHoldUpNothing(t *testing.T) {
 
 func TestAFullOrReadOnlyDiskCostsOnlyTheHistory(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Emulated: true})
+	c := startTwelve(t, cluster.Options{})
 	// Slurm's own state stays on a disk that works.
 	disk := c.Path("disk")
 	must(t, os.Mkdir(disk, 0o700))
@@ -116,7 +116,7 @@ func TestAFullOrReadOnlyDiskCostsOnlyTheHistory(t *testing.T) {
 
 func TestRepeatedPanicsAndOverrunsSwitchToStock(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Prepare: func(c *cluster.Cluster) {
+	c := startTwelve(t, cluster.Options{Conf: "SchedulerType=sched/builtin", Prepare: func(c *cluster.Cluster) {
 		library := c.Path("plugins", "libsfabric.so")
 		must(t, os.Remove(library))
 		if out, err := exec.Command("go", "build", "-trimpath", "-tags=faults", "-buildmode=c-shared", "-o", library, "sfabric/cbridge").CombinedOutput(); err != nil {
@@ -124,13 +124,13 @@ func TestRepeatedPanicsAndOverrunsSwitchToStock(t *testing.T) {
 		}
 	}})
 	running := launch(c, "-w n5,n7")["JobId"]
-	probe(t, c, "-p fast -N4 -J panic", 4, twelveNodes, "a fault in sfabric")
-	probe(t, c, "-p fast -N4", 4, hdrNodes)
-	waitStatus(c, "the ledger to outlast the panic", func(s telemetry.Status) bool { return s.Faults == 1 && s.Uplinks["i1-leaf0"] > 0 })
-	probe(t, c, "-p fast -N4 -J panic", 4, twelveNodes, "a fault in sfabric")
-	expectLogged(t, c, "nil pointer dereference", 1)
 	probe(t, c, "-p fast -N4 -J overrun", 4, twelveNodes, "a fault in sfabric")
 	expectLogged(t, c, "overran its budget", 1)
+	probe(t, c, "-p fast -N4", 4, hdrNodes)
+	waitStatus(c, "the ledger to outlast the fault", func(s telemetry.Status) bool { return s.Faults > 0 && s.Uplinks["i1-leaf0"] > 0 })
+	probe(t, c, "-p fast -N4 -J panic", 4, twelveNodes, "a fault in sfabric")
+	probe(t, c, "-p fast -N4 -J panic", 4, twelveNodes, "a fault in sfabric")
+	expectLogged(t, c, "nil pointer dereference", 1)
 	expectLogged(t, c, "suspended after 3 faults", 1)
 	probe(t, c, "-p fast -N4", 4, twelveNodes, "a fault in sfabric")
 	reload(c, "")

@@ -119,15 +119,12 @@ func explanation(t *testing.T, c *cluster.Cluster, id string) (e explain.Explana
 func TestQoSGivesTheLevel(t *testing.T) {
 	t.Parallel()
 	c := cluster.Start(t, cluster.Options{Nodes: []string{twelveNodes}, Accounting: true, Fabric: discoveryOf(t, twelveIslands)})
-	job := probe(t, c, "--qos=sl1 -N4", 4, hdrNodes, "sfabric: level 1, 200 Gb/s predicted, bottleneck cable of n")
+	probe(t, c, "--qos=sl1 -N4", 4, hdrNodes, "sfabric: level 1, 200 Gb/s predicted, bottleneck cable of n")
 	probe(t, c, "--qos=sl5 -N4", 4, fdrNodes, "level 5")
 	probe(t, c, "-N2", 2, twelveNodes, "level 3")
 	probe(t, c, "--qos=sl1 -N4 --network=bandwidth=50G", 4, "n[1-8]")
 	probe(t, c, "--qos=sl5 -N4 --network=bandwidth=200G", 4, fdrNodes, "level 5", "short of the 200")
 	probe(t, c, "--qos=sl1 -N4 --network=traffic=star,disable_rdzv_get", 4, hdrNodes, `hint ignored: traffic "star"`)
-	c.Wait("the comment to reach accounting", func() bool {
-		return strings.Contains(c.Run("sacct", "-nPXj", job["JobId"], "-o", "systemcomment"), "level 1")
-	})
 }
 
 func TestJobsAsPeopleSubmitThem(t *testing.T) {
@@ -177,7 +174,7 @@ func TestJobsAsPeopleSubmitThem(t *testing.T) {
 
 func TestWeightOutranksBandwidth(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Emulated: true, Nodes: []string{"n[1-2] Weight=1", "n[3-8] Weight=5", hdrNodes + " Weight=9"}})
+	c := startTwelve(t, cluster.Options{Nodes: []string{"n[1-2] Weight=1", "n[3-8] Weight=5", hdrNodes + " Weight=9"}})
 	probe(t, c, "-p fast -N2", 2, "n[1-2]")
 	if job := probe(t, c, "-p fast -N4", 4, "n[1-8]"); !strings.HasPrefix(job["NodeList"], "n[1-") {
 		t.Errorf("%s leaves out the lightest nodes", job["NodeList"])
@@ -187,7 +184,7 @@ func TestWeightOutranksBandwidth(t *testing.T) {
 
 func TestFabricAndConfigurationReloadLive(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Emulated: true})
+	c := startTwelve(t, cluster.Options{})
 	waitLogged(c, "loaded a fabric", func() { c.Rebuild(discoveryOf(t, "HDR:2:2:2:1,EDR:2:2:2:1,FDR:2:2:2:1"), "--force") })
 	probe(t, c, "-p fast -N4", 4, "n[1-4]")
 

@@ -14,15 +14,17 @@ const unknown = -1
 
 // arena is a tree whose hosts are tied to Slurm's nodes.
 type arena struct {
-	tree   *topology.Tree
-	hostOf []int32 // by node; unknown if the tree lacks it
-	nodeOf []int32 // by host; unknown if Slurm has since dropped it
-	rates  place.Rates
-	placer *place.Placer // nil until needed, and after a fault
+	tree     *topology.Tree
+	hostOf   []int32 // by node; unknown if the tree lacks it
+	nodeOf   []int32 // by host; unknown if Slurm has since dropped it
+	rates    place.Rates
+	idleGbps map[idleKey]float64
+	placer   *place.Placer // nil until needed, and after a fault
 }
 
 func newArena(tree *topology.Tree, names []string) *arena {
-	a := &arena{tree: tree, rates: place.LevelRates(tree), hostOf: make([]int32, len(names)), nodeOf: make([]int32, len(tree.Hosts))}
+	a := &arena{tree: tree, rates: place.LevelRates(tree), idleGbps: map[idleKey]float64{}}
+	a.hostOf, a.nodeOf = make([]int32, len(names)), make([]int32, len(tree.Hosts))
 	hosts := make(map[string]int32, len(tree.Hosts))
 	for h, host := range tree.Hosts {
 		hosts[host.Name], a.nodeOf[h] = int32(h), unknown

@@ -126,9 +126,17 @@ func TestFloor(t *testing.T) {
 	late.Eligible = late.Eligible.Add(-time.Hour)
 	expectPlan(t, e, late, "{4,5,6,7}, all")
 
-	expectPlan(t, e, ask(RunNow, 5, 4, 5, 6, 7, 8), "")
-	e.Plan(ask(Ever, 5))
+	// No five nodes have the floor, and no two in a partition that lacks HDR.
 	expectPlan(t, e, ask(RunNow, 5, 4, 5, 6, 7, 8), "{4,5,6,7,8}, all")
+	withoutHDR := func(question Question) *Query {
+		q := ask(question, 2, 4, 5)
+		q.Offers = q.Offers[:8]
+		return q
+	}
+	e.Plan(withoutHDR(Ever)) // at submission, when Slurm leaves out busy nodes
+	expectPlan(t, e, withoutHDR(RunNow), "")
+	e.Plan(withoutHDR(Ever))
+	expectPlan(t, e, withoutHDR(RunNow), "{4,5}, all")
 }
 
 func TestSlotsCountOneFamily(t *testing.T) {

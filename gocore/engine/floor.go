@@ -51,7 +51,23 @@ func (e *Engine) floorWait(q *Query, offers []Offer, t terms) (w wait, waits boo
 			return w, false
 		}
 	}
-	return w, w.nodes > 1
+	return w, w.nodes > 1 && place.Meets(e.idleGbps(w.nodes, t.Traffic), t.floorGbps)
+}
+
+// idleGbps is the most that such a job could ever get on this fabric.
+func (e *Engine) idleGbps(nodes int, traffic place.Traffic) float64 {
+	key := idleKey{nodes, traffic}
+	gbps, known := e.fabric.idleGbps[key]
+	if !known {
+		gbps = e.placer().IdleGbps(nodes, traffic, nil)
+		e.fabric.idleGbps[key] = gbps
+	}
+	return gbps
+}
+
+type idleKey struct {
+	nodes   int
+	traffic place.Traffic
 }
 
 func fewestNodes(q *Query, offers []Offer) int {
@@ -89,9 +105,14 @@ func (e *Engine) planWait(q *Query, w wait, best verdict, anywhere []Attempt) Pl
 	return plan
 }
 
-// noteIfHopeless ends the wait of a job that would miss its floor even on an idle
-// fabric. Only Ever shows all the nodes that its partition and constraints allow.
+// noteIfHopeless ends the wait of a job that would miss its floor on all the nodes
+// that its partition and constraints allow. Slurm offers those, busy or not, only
+// in the Ever that follows a failed start.
 func (e *Engine) noteIfHopeless(q *Query, t terms) {
+	if e.last.handle != q.Handle || !e.last.held {
+		return
+	}
+	e.last.held = false
 	w, waits := e.floorWait(q, q.Offers, t)
 	if !waits {
 		return

@@ -21,6 +21,8 @@ type verdict struct {
 	cause history.Cause
 	// decision is nil unless the nodes were chosen on the fabric.
 	decision *place.Decision
+	// held is set if the job waits for its floor instead.
+	held bool
 }
 
 // Plan returns false if cons_tres is to decide alone.
@@ -60,10 +62,11 @@ func (e *Engine) plan(q *Query, terms terms) Plan {
 		open = wait.fast
 	}
 	v := e.choose(q, open, terms)
+	v.held = waits && v.cause != history.Fault && (v.decision == nil || !place.Meets(v.decision.Chosen.Gbps, terms.floorGbps))
 	if q.Question == RunNow {
 		e.last = v
 	}
-	if waits && v.cause != history.Fault && (v.decision == nil || !place.Meets(v.decision.Chosen.Gbps, terms.floorGbps)) {
+	if v.held {
 		return e.planWait(q, wait, v, anywhere)
 	}
 	if v.nodes != nil {
