@@ -1,0 +1,164 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/procfs"
+
+	"sfabric/gocore/place"
+	"sfabric/tests/cluster"
+	"sfabric/topology/export"
+	"sfabric/topology/hostlist"
+)
+
+// The policies. Tuned is tree with a constraint on each job; see replay.go.
+const (
+	flat    = "flat"
+	tree    = "tree"
+	tuned   = "tuned"
+	sfabric = "sfabric"
+)
+
+// Every node is alike but for its links.
+const (
+	nodeCores = 32
+	nodeMB    = 128_000
+	nodeGPUs  = 4
+)
+
+const mebibyte = 1 << 20
+
+// Slurm's own defaults, in place of the short intervals that tests use.
+const defaultScheduling = "SchedulerParameters=bf_interval=30"
+
+// setup is what every policy of a table runs on.
+type setup struct {
+	site
+	conf string // more lines for slurm.conf
+	gpus bool
+}
+
+// controller is a slurmctld with emulated nodes, under one policy.
+type controller struct {
+	*cluster.Cluster
+	*client
+	policy, selectType, baseConf string
+}
+
+// compare fills a column of a table for each policy. They run in turn, so that
+// none takes processor time or cache from another.
+func (s setup) compare(t cluster.T, result *table, policies []string, measure func(controller) []figure) *table {
+	for _, policy := range policies {
+		t.Logf("%s: %s", result.Title, policy)
+		within := &scope{T: t}
+		t.Cleanup(within.end)
+		c := s.start(within, policy)
+		result.add(policy, measure(c))
+		result.Slurm = c.Version
+		for _, complaint := range pluginError.FindAllString(c.Slurmctld.Log(), 3) {
+			result.note("**slurmctld logged:** %s", complaint)
+		}
+		within.end()
+	}
+	return result
+}
+
+// After a fault cons_tres places jobs, and the figures are not sfabric's alone.
+var pluginError = regexp.MustCompile(`error: sfabric: .*`)
+
+func (s setup) start(t cluster.T, policy string) controller {
+	c := controller{policy: policy, selectType: cluster.Stock}
+	options := cluster.Options{Emulated: true, Nodes: s.nodeLines(), Files: map[string]string{}}
+	// Levels come from partitions, so that no figure depends on slurmdbd keeping up.
+	for level := place.BestLevel; level <= place.WorstLevel; level++ {
+		c.baseConf += fmt.Sprintf("PartitionName=%s Nodes=ALL\n", partition(level))
+		options.Files["fabric.toml"] += fmt.Sprintf("partition.%s.level = %d\n", partition(level), level)
+	}
+	switch policy {
+	case sfabric:
+		c.selectType, options.Fabric = cluster.Sfabric, s.discovery
+	case tree, tuned:
+		var switches strings.Builder
+		check(t, export.TopologyConf(&switches, s.Tree))
+		options.Files["topology.conf"] = switches.String()
+		c.baseConf += "TopologyPlugin=topology/tree\n"
+	}
+	options.Select, options.Conf = c.selectType, c.baseConf+s.conf
+	c.Cluster = cluster.Start(t, options)
+	c.client = startClient(t, c.Cluster)
+	c.warmUp()
+	return c
+}
+
+func (g generation) feature() string { return fmt.Sprintf("gbps%.0f", g.gbps) }
+
+func (s setup) nodeLines() (lines []string) {
+	for _, g := range s.generations() {
+		var names []string
+		for h := range g.hosts.EachSet() {
+			names = append(names, s.Hosts[h].Name)
+		}
+		line := fmt.Sprintf("%s Sockets=2 CoresPerSocket=%d RealMemory=%d Feature=%s", hostlist.Compress(names), nodeCores/2, nodeMB, g.feature())
+		if s.gpus {
+			line += fmt.Sprint(" Gres=gpu:", nodeGPUs)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// warmUp returns once jobs start and, under sfabric, the fabric has been loaded.
+func (c controller) warmUp() {
+	c.Wait("the first job to be placed", func() bool {
+		id, _ := c.start(request{level: place.DefaultLevel, nodes: 2})
+		if id == 0 {
+			return false
+		}
+		defer c.end(id)
+		return c.policy != sfabric || strings.Contains(c.Job(fmt.Sprint(id))["SystemComment"], "Gb/s")
+	})
+}
+
+// cpuSeconds covers all of slurmctld's threads.
+func (c controller) cpuSeconds() float64 { return c.Slurmctld.Stat().CPUTime() }
+
+// msPerJob is the CPU time that slurmctld takes while work runs.
+func (c controller) msPerJob(jobs int, work func()) float64 {
+	before := c.cpuSeconds()
+	work()
+	return 1000 * (c.cpuSeconds() - before) / float64(jobs)
+}
+
+func (c controller) memory() (nowMiB, peakMiB float64) {
+	proc, err := procfs.NewProc(c.Slurmctld.Pid())
+	check(c.t, err)
+	status, err := proc.NewStatus()
+	check(c.t, err)
+	return float64(status.VmRSS) / mebibyte, float64(status.VmHWM) / mebibyte
+}
+
+// scope lets a cluster end before the program does.
+type scope struct {
+	cluster.T
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+func (s *scope) Cleanup(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cleanups = append(s.cleanups, f)
+}
+
+func (s *scope) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range slices.Backward(s.cleanups) {
+		f()
+	}
+	s.cleanups = nil
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/config"
+	"sfabric/gocore/place"
+	"sfabric/gocore/replay"
+	"sfabric/tests/cluster"
+	"sfabric/topology/hostlist"
+)
+
+func benchReplay(t cluster.T, o options, s site) *table {
+	jobs := o.log(t, len(s.Hosts))
+	result := &table{Title: fmt.Sprintf("Replay on %s, %d nodes", s.name, len(s.Hosts))}
+	result.note("%d jobs (%s, seed %d) that would keep the nodes %.0f%% busy on a perfect network.",
+		len(jobs), cmp.Or(o.trace, "made up"), o.seed, 100*replay.Load(jobs, len(s.Hosts)))
+	result.note("slurmctld chose the nodes, and its CPU time and memory are measured. The other figures are modelled.")
+	setup{site: s, conf: defaultScheduling}.compare(t, result, o.policiesOr(tree, tuned, sfabric), func(c controller) []figure {
+		var outcomes []replay.Outcome
+		var err error
+		scheduler := newScheduler(c, s)
+		ms := c.msPerJob(len(jobs), func() { outcomes, err = replay.Run(context.Background(), s.Tree, jobs, scheduler, nil) })
+		check(t, err)
+		sum := replay.Sum(s.Tree, jobs, outcomes)
+		_, peak := c.memory()
+		return []figure{
+			{"Level 1, Gb/s", 0, sum.Levels[0].Gbps},
+			{"Time lost to the network, %", 1, 100 * sum.LostToNetwork},
+			{"Mean turnaround, min", 1, sum.MeanTurnaround / 60},
+			{"slurmctld CPU, ms per job", 2, ms},
+			{"slurmctld peak RSS, MiB", 0, peak},
+		}
+	})
+	peaks := result.Rows[len(result.Rows)-1].Values
+	for _, peer := range result.peers() {
+		result.note("Peak RSS against %s: %+.0f MiB.", peer, peaks[sfabric]-peaks[peer])
+	}
+	return result
+}
+
+// log gives the jobs that sfabric simulate would, for the same flags.
+func (o options) log(t cluster.T, hosts int) []replay.Job {
+	count := cmp.Or(o.jobs, 2000)
+	jobs := replay.Synthetic(count, min(max(hosts/10, 4), hosts), o.seed)
+	if o.trace != "" {
+		file, err := os.Open(o.trace)
+		check(t, err)
+		log, err := replay.ReadLog(file, o.perNode)
+		check(t, cmp.Or(err, file.Close()))
+		if jobs = replay.Fitting(log.Jobs, hosts); len(jobs) == 0 {
+			t.Fatalf("no job of %s fits %d nodes; if it counts processors, use --per-node", o.trace, hosts)
+		}
+		jobs = jobs[:min(count, len(jobs))]
+	}
+	replay.SetLoad(jobs, hosts, o.load)
+	replay.Assume(jobs, config.Default(), nil, o.seed)
+	return jobs
+}
+
+// scheduler is a replay.Scheduler that asks slurmctld.
+type scheduler struct {
+	controller
+	generations []generation
+	hosts       map[string]int
+	slurmIDs    map[uint32]int
+}
+
+func newScheduler(c controller, s site) scheduler {
+	hosts := map[string]int{}
+	for h, host := range s.Hosts {
+		hosts[host.Name] = h
+	}
+	return scheduler{c, s.generations(), hosts, map[uint32]int{}}
+}
+
+func (s scheduler) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, _ float64) (answer replay.Answer, err error) {
+	r := request{level: job.Level, traffic: job.Traffic, nodes: job.Nodes}
+	if s.policy == tuned {
+		r.feature = s.feature(job, free)
+	}
+	slurmID, list := s.start(r)
+	if slurmID == 0 {
+		return answer, fmt.Errorf("slurmctld did not start job %d on %d of %d free nodes", id, job.Nodes, free.Count())
+	}
+	s.slurmIDs[id] = slurmID
+	names, err := hostlist.Expand(list)
+	for _, name := range names {
+		answer.Hosts = append(answer.Hosts, s.hosts[name])
+	}
+	return answer, err
+}
+
+// feature is the first generation with room, from the fastest for levels 1 and 2
+// and from the slowest for the rest. slurmctld is spared the tries that would fail.
+func (s scheduler) feature(job *replay.Job, free *bitset.BitSet) string {
+	order := slices.All(s.generations)
+	if job.Level < place.DefaultLevel {
+		order = slices.Backward(s.generations)
+	}
+	for _, g := range order {
+		if int(g.hosts.IntersectionCardinality(free)) >= job.Nodes {
+			return g.feature()
+		}
+	}
+	return ""
+}
+
+func (s scheduler) Release(id uint32) error {
+	s.end(s.slurmIDs[id])
+	return nil
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/config"
+	"sfabric/gocore/replay"
+	"sfabric/tests/cluster"
+	"sfabric/topology"
+	"sfabric/topology/synthetic"
+)
+
+const mixedIslands = "FDR:18:24:12:4,EDR:18:24:12:4,HDR:18:24:12:4"
+
+var namedFabrics = map[string]struct {
+	islands  string
+	degraded float64
+}{
+	"mixed":    {mixedIslands, 0},
+	"degraded": {mixedIslands, 0.005},
+	"large":    {"6*EDR:40:32:16:8,6*HDR:40:32:16:8,4*NDR:40:32:16:8", 0},
+}
+
+// site is a fabric whose hosts are all joined.
+type site struct {
+	name, discovery string
+	*topology.Tree
+}
+
+// syntheticSite takes a name of namedFabrics, or islands joined by "+".
+func syntheticSite(t cluster.T, name string, seed uint64) site {
+	known := namedFabrics[name]
+	islands, err := synthetic.ParseIslands(cmp.Or(known.islands, strings.ReplaceAll(name, "+", ",")))
+	check(t, err)
+	return parseSite(t, name, synthetic.Spec{Islands: islands, Degraded: known.degraded, Seed: seed}.Text())
+}
+
+func readSite(t cluster.T, path string) site {
+	text, err := os.ReadFile(path)
+	check(t, err)
+	return parseSite(t, path, string(text))
+}
+
+// parseSite keeps the hosts that sfabric simulate would use.
+func parseSite(t cluster.T, name, discovery string) site {
+	fabric, err := topology.Read(strings.NewReader(discovery))
+	check(t, err)
+	naming, err := config.Default().Fabric.Naming(nil, nil)
+	check(t, err)
+	if naming.Nodes, _ = fabric.Tree(naming).GuessComputeNodes(); len(naming.Nodes) == 0 {
+		t.Fatalf("%s: no adapter's description names a compute node", name)
+	}
+	tree := fabric.Tree(naming)
+	naming.Nodes = tree.HostNames(replay.Machine(tree))
+	return site{name, discovery, fabric.Tree(naming)}
+}
+
+type generation struct {
+	gbps  float64
+	hosts *bitset.BitSet
+}
+
+// generations come slowest first. A leaf belongs to that of its median host: a
+// feature is set from what was bought, and does not follow a degraded cable.
+func (s site) generations() []generation {
+	byRate := map[float64]generation{}
+	for _, leaf := range s.Groups {
+		var rates []float64
+		for _, host := range s.Hosts[leaf.First:leaf.End] {
+			rates = append(rates, host.Gbps)
+		}
+		if len(leaf.Children) == 0 && len(rates) > 0 {
+			gbps := slices.Sorted(slices.Values(rates))[len(rates)/2]
+			byRate[gbps] = generation{gbps, cmp.Or(byRate[gbps].hosts, new(bitset.BitSet)).FlipRange(uint(leaf.First), uint(leaf.End))}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byRate), func(a, b generation) int { return cmp.Compare(a.gbps, b.gbps) })
+}
