@@ -3,6 +3,7 @@ package tests
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -132,4 +133,23 @@ func TestCalibrateRunsJobsAndCorrectsScores(t *testing.T) {
 	if out, err := rig.Try("sfabric", "calibrate", "--nodes", "n2", "--wait", "1s"); err == nil || !strings.Contains(out, "n2: salloc") {
 		t.Errorf("on a busy node: %s", out)
 	}
+}
+
+func TestAgentsReportToEveryCollectorAndOutliveThem(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}, Emulated: true})
+	rig, port := agents.Start(t, c, "500ms"), c.FreePort()
+	c.WriteFile("second/slurm.conf", "Include {dir}/slurm.conf\n")
+	c.WriteFile("second/fabric.toml", fmt.Sprintf("serve.port = %d\nnodes.interval = '500ms'\n", port))
+	rig.StartAgents(func(string) []string { return []string{"--server", fmt.Sprint(rig.Address, ",127.0.0.1:", port)} })
+	rig.Agents["n1"].WaitLog("does not answer")
+
+	c.Spawn("second-serve", []string{"SLURM_CONF=" + c.Path("second/slurm.conf")}, "sfabric", "serve")
+	rig.Serve.Kill()
+	both := serve.Site{Munge: munge.Socket(c.MungeSocket()), Addresses: []string{rig.Address, fmt.Sprint("127.0.0.1:", port)}}
+	c.Wait("the second collector to answer for the node", func() bool {
+		var listing collector.Listing
+		err := both.Ask(t.Context(), collector.ListPath, collector.Query{Only: "n1"}, &listing)
+		return err == nil && listing.Nodes[0].Alive && listing.Nodes[0].Hardware.Threads > 0
+	})
 }

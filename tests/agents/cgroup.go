@@ -29,7 +29,16 @@ func NewCgroup(t cluster.T) (Cgroup, error) {
 	if _, err := os.Stat("/sys/fs/cgroup/unified"); err == nil {
 		top.Dir, top.v1 = "/sys/fs/cgroup/unified", "/sys/fs/cgroup/cpu"
 	}
-	return top.make(fmt.Sprint("sfabric-", os.Getpid()))
+	g, err := top.make(fmt.Sprint("sfabric-", os.Getpid()))
+	if err != nil {
+		return g, err
+	}
+	// With a high weight its children get their small quotas on a busy machine too.
+	// Otherwise a crowded one would seem half idle.
+	if g.v1 != "" {
+		return g, os.WriteFile(g.v1+"/cpu.shares", []byte("102400"), 0)
+	}
+	return g, os.WriteFile(g.Dir+"/cpu.weight", []byte("10000"), 0)
 }
 
 func (g Cgroup) make(name string) (Cgroup, error) {
