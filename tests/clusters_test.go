@@ -79,8 +79,11 @@ func subtasksByCluster(r batch.Receipt) map[string]int {
 
 func TestClustersAreFilteredAndScored(t *testing.T) {
 	s := startThreeClusters(t)
-	s.Wait("north to measure its link", func() bool { return s.view()["north"].Capacity.Links["east"].Source == "measured" })
-	view := s.view()
+	var view map[string]dispatch.Cluster
+	s.Wait("north to measure its link", func() bool {
+		view = s.view()
+		return view["east"].State == "up" && view["north"].State == "up" && view["north"].Capacity.Links["east"].Source == "measured"
+	})
 	if east := view["east"].Capacity; east.Totals.CPUs.Scored != 8 || east.Totals.GPUs.Amount != 2 || east.GbpsFor(2) == 0 || east.Software["cuda"][0] != "11.8" {
 		t.Errorf("east publishes %+v", east)
 	}
@@ -112,6 +115,8 @@ func TestClustersAreFilteredAndScored(t *testing.T) {
 	if only := s.offers("-C big"); only["west"].Share != 1 || only["west"].WaitSeconds < 3000 {
 		t.Errorf("a job that only west can run should queue there: %+v", only)
 	}
+
+	s.fails(s.sfabric("submit", "--data", "1T", "--data-at", "south", "--", "true"), "east, north, west")
 
 	// A script leaves no note, so only accounting knows of it once north has forgotten.
 	s.Wait("north to forget the job", func() bool { return s.byName["north"].Run("squeue", "-h", "-t", "all") == "" })

@@ -57,7 +57,7 @@ func (s *submission) nextEntry(cluster string, site site, most int) entry {
 // sbatch submits an entry's job, on hold.
 func (s *submission) sbatch(ctx context.Context, e entry, site site, more slurm.Options) (int, error) {
 	t := tag{s.ID, len(s.entries), e.Base, e.Accounted}
-	args := slices.Concat(s.Spec.Options, s.Request.Options, more).Without("clusters")
+	args := slices.Concat(s.Options, s.request.Options, more).Without("clusters")
 	args = append(args, "--hold", "--job-name="+cmp.Or(s.options.Value("job-name"), s.Name()), "--comment="+strings.TrimSpace(s.options.Value("comment")+" "+t.String()))
 	if hints := s.hints(); hints != "" && site.selectType == "select/cons_tres_fabric" {
 		args = append(args, "--network="+strings.Trim(s.options.Value("network")+","+hints, ","))

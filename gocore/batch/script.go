@@ -74,7 +74,7 @@ func ReadScript(path string) (string, error) {
 	text := bufio.NewReader(io.LimitReader(file, maxScriptBytes))
 	if start, _ := text.Peek(2); string(start) != "#!" {
 		if _, err := exec.LookPath(path); err != nil {
-			return "", fmt.Errorf("%s is neither a program nor a batch script, whose first line starts with #!", path)
+			return "", fmt.Errorf("%s is neither a program nor a batch script, which has #! at its start", path)
 		}
 		return "", nil
 	}

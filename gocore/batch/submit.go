@@ -57,7 +57,7 @@ type Receipt struct {
 // submission is one call of Submit.
 type submission struct {
 	*Batch
-	Request
+	request Request
 	options slurm.Options // all that sbatch will see
 	before  int           // entries whose subtasks may run again
 	queues  map[string]*queue
@@ -91,7 +91,7 @@ func (b *Batch) submit(ctx context.Context, request Request, before int) (Receip
 	defer func() { _ = lock.Close() }()
 
 	err := b.readEntries()
-	s := &submission{Batch: b, Request: request, options: slices.Concat(b.AllOptions(), request.Options),
+	s := &submission{Batch: b, request: request, options: slices.Concat(b.AllOptions(), request.Options),
 		before: before, refused: map[string]error{}}
 	if err = cmp.Or(err, s.prepare(ctx)); err == nil {
 		err = errOutrun
@@ -113,13 +113,13 @@ func (s *submission) receipt() Receipt {
 
 func (s *submission) prepare(ctx context.Context) error {
 	spec := s.Spec
-	spec.Options = slices.Concat(spec.Options, s.Request.Options)
-	if err := spec.Check(); err != nil || s.Route.Share != nil {
+	spec.Options = slices.Concat(spec.Options, s.request.Options)
+	if err := spec.Check(); err != nil || s.request.Route.Share != nil {
 		return err
 	}
 	local, err := slurm.LocalCluster(ctx)
 	cluster := cmp.Or(s.options.Value("clusters"), local)
-	s.Route = Route{[]string{cluster}, func(subtasks int, refused []string) ([]Share, error) {
+	s.request.Route = Route{[]string{cluster}, func(subtasks int, refused []string) ([]Share, error) {
 		if len(refused) > 0 {
 			return nil, nil
 		}
@@ -130,7 +130,7 @@ func (s *submission) prepare(ctx context.Context) error {
 
 func (s *submission) attempt(ctx context.Context) (err error) {
 	s.unreleased = nil
-	if s.queues, err = s.readQueues(ctx, s.Route.Clusters); err != nil {
+	if s.queues, err = s.readQueues(ctx, s.request.Route.Clusters); err != nil {
 		return err
 	}
 	// The queues and the record must tell of the same moment.
@@ -145,7 +145,7 @@ func (s *submission) attempt(ctx context.Context) (err error) {
 		return err
 	}
 	for len(s.todo) > 0 {
-		shares, err := s.Route.Share(len(s.todo), slices.Collect(maps.Keys(s.refused)))
+		shares, err := s.request.Route.Share(len(s.todo), slices.Collect(maps.Keys(s.refused)))
 		if err != nil || len(shares) == 0 {
 			return errors.Join(append(s.refusals(), err)...)
 		}
@@ -163,7 +163,7 @@ func (s *submission) attempt(ctx context.Context) (err error) {
 
 func (s *submission) listTodo(ctx context.Context) error {
 	owners, outcomes := s.owners(), []outcome(nil)
-	if len(s.Again) > 0 {
+	if len(s.request.Again) > 0 {
 		var warnings []string
 		var err error
 		if outcomes, warnings, err = s.outcomes(ctx, s.queues); err != nil {
@@ -176,7 +176,7 @@ func (s *submission) listTodo(ctx context.Context) error {
 	s.todo = nil
 	for subtask := 1; subtask < len(owners); subtask++ {
 		// What was submitted since this call began has had its retry.
-		if owner := owners[subtask]; owner < 0 || outcomes != nil && owner < s.before && slices.Contains(s.Again, outcomes[subtask].state) {
+		if owner := owners[subtask]; owner < 0 || outcomes != nil && owner < s.before && slices.Contains(s.request.Again, outcomes[subtask].state) {
 			s.todo = append(s.todo, subtask)
 		}
 	}

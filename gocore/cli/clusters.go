@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sfabric/gocore/config"
 	"sfabric/gocore/dispatch"
 	"sfabric/topology"
 )
@@ -47,12 +48,12 @@ GPU at its hardware score. Gb/s is the modelled rate that a level 1 job could ge
 	Sfabric.AddCommand(cmd)
 
 	serveHooks = append(serveHooks, func(ctx context.Context, s serving) error {
-		publisher := &dispatch.Publisher{Server: s.server, Conf: s.conf, Nodes: s.nodes, Fabric: func() (*topology.Tree, error) {
+		publisher := &dispatch.Publisher{Server: s.server, Conf: s.conf, Nodes: s.nodes, Fabric: func() (*topology.Tree, *config.Config, error) {
 			site, err := (&source{}).load(cmd)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
-			return site.Tree, nil
+			return site.Tree, site.Config, nil
 		}}
 		publisher.Start(ctx, s.config.Dispatch)
 		return nil

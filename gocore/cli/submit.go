@@ -91,7 +91,7 @@ func planFor(cmd *cobra.Command, needs dispatch.Needs, spec batch.Spec, more slu
 	if err != nil {
 		return nil, err
 	}
-	return d.layer().Plan(cmd.Context(), needs, slices.Concat(spec.AllOptions(), more), spec.Subtasks(), d.config.Nodes.Profiles)
+	return d.layer().Plan(cmd.Context(), needs, slices.Concat(spec.AllOptions(), more), spec.Subtasks(), d.config)
 }
 
 // routeAgain picks clusters afresh for a batch that sfabric submit began.

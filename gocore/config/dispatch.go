@@ -36,8 +36,8 @@ type Weights struct {
 // Link is the network between two clusters, in both directions.
 type Link struct {
 	Between [2]string `toml:"between"`
-	// Gbps and LatencyMs are measured where they are 0.
-	Gbps      Factor `toml:"gbps"`
+	// Gbps and LatencyMs are measured where they are left out.
+	Gbps      Gbps   `toml:"gbps"`
 	LatencyMs Factor `toml:"latency_ms"`
 }
 

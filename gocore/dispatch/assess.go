@@ -13,7 +13,7 @@ import (
 // assessment is one job set against what one cluster published.
 type assessment struct {
 	job
-	*Capacity
+	has   *Capacity
 	offer Offer
 	// groups holds the nodes that the job could use.
 	groups []Group
@@ -23,7 +23,7 @@ type assessment struct {
 
 // assess fills in all of an offer but the wait, which Slurm gives.
 func assess(j job, c Cluster, profile config.Profile) *assessment {
-	a := &assessment{job: j, Capacity: c.Capacity, groups: c.Capacity.Groups, offer: Offer{Cluster: c.Name,
+	a := &assessment{job: j, has: c.Capacity, groups: c.Capacity.Groups, offer: Offer{Cluster: c.Name,
 		Freshness: c.Freshness, StartupSeconds: c.Capacity.StartupSeconds, TransferSeconds: c.Capacity.transferSeconds(j)}}
 	a.narrowToOptions()
 	a.offer.Affinity = a.affinity()
@@ -50,7 +50,7 @@ func (a *assessment) narrowToOptions() {
 		a.lack("no node is up")
 		return
 	}
-	partitions := cmp.Or(a.options.Value("partition"), a.DefaultPartition)
+	partitions := cmp.Or(a.options.Value("partition"), a.has.DefaultPartition)
 	if !a.narrow(func(g Group) bool {
 		return slices.ContainsFunc(strings.Split(partitions, ","), func(p string) bool { return slices.Contains(g.Partitions, p) })
 	}) {
@@ -111,13 +111,13 @@ func (a *assessment) affinity() float64 {
 	if a.GPU != "" {
 		add(2, a.pickGPU(), fmt.Sprintf("no GPU is known to stand in for %s", a.GPU))
 	}
-	for _, software := range a.job.Software {
+	for _, software := range a.Software {
 		name, version, _ := strings.Cut(strings.ToLower(software), "=")
-		add(1, softwareAffinity(name, version, a.Capacity.Software),
-			fmt.Sprintf("the job needs %s, and the cluster lists %s", software, cmp.Or(strings.Join(a.Capacity.Software[name], ", "), "none")))
+		add(1, softwareAffinity(name, version, a.has.Software),
+			fmt.Sprintf("the job needs %s, and the cluster lists %s", software, cmp.Or(strings.Join(a.has.Software[name], ", "), "none")))
 	}
 	if a.gbps > 0 {
-		add(1, min(1, a.GbpsFor(a.nodes)/a.gbps), "")
+		add(1, min(1, a.has.GbpsFor(a.nodes)/a.gbps), "")
 	}
 	if a.offer.Filtered = strings.Join(unusable, "; "); unusable != nil {
 		return 0
@@ -158,7 +158,7 @@ func (a *assessment) pickGPU() float64 {
 // The demand is what runs, what is queued, and all the replicas. The job is
 // counted in hardware that scores 1, so it takes less of a stronger cluster.
 func (a *assessment) room(profile config.Profile) float64 {
-	queued := float64(a.QueuedCPUs) / max(1, a.Totals.CPUs.Amount)
+	queued := float64(a.has.QueuedCPUs) / max(1, a.has.Totals.CPUs.Amount)
 	var sum, weights float64
 	for r, total := range totalsOf(a.groups) {
 		if a.total[r] > 0 {

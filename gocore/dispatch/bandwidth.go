@@ -3,6 +3,7 @@ package dispatch
 import (
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/config"
 	"sfabric/gocore/place"
 	"sfabric/gocore/slurm"
 	"sfabric/topology"
@@ -16,12 +17,12 @@ type Bandwidth struct {
 }
 
 // bandwidthNow places jobs of growing size on the idle nodes, beside the running jobs.
-func bandwidthNow(tree *topology.Tree, nodes []slurm.Node, jobs []slurm.Job) []Bandwidth {
+func bandwidthNow(tree *topology.Tree, site *config.Config, nodes []slurm.Node, jobs []slurm.Job) []Bandwidth {
 	index := make(map[string]int, len(tree.Hosts))
 	for h, host := range tree.Hosts {
 		index[host.Name] = h
 	}
-	placer := place.New(tree, place.DefaultSettings())
+	placer := place.New(tree, site.Placement)
 	for _, job := range jobs {
 		names, _ := hostlist.Expand(job.NodeList) // Slurm wrote it
 		var hosts []int
@@ -31,7 +32,8 @@ func bandwidthNow(tree *topology.Tree, nodes []slurm.Node, jobs []slurm.Job) []B
 			}
 		}
 		if len(hosts) > 1 {
-			placer.Begin(uint32(job.ID), place.Job{Level: place.DefaultLevel}, hosts)
+			terms := site.Terms(config.Submission{Name: job.Name, Account: job.Account, Partition: job.Partition, QoS: job.QoS, Network: job.Network})
+			placer.Begin(uint32(job.ID), place.Job{Level: terms.Level, Traffic: terms.Traffic}, hosts)
 		}
 	}
 	free := bitset.New(uint(len(tree.Hosts)))

@@ -84,7 +84,7 @@ func TestStaleClusterIsDiscounted(t *testing.T) {
 
 func assessed(t *testing.T, needs Needs, options string, groups ...Group) Offer {
 	t.Helper()
-	j, err := readJob(needs, strings.Fields(options), 1)
+	j, err := readJob(needs, strings.Fields(options), 1, config.Default())
 	if err != nil {
 		t.Fatal(err)
 	}

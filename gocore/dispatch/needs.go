@@ -54,20 +54,15 @@ const (
 var (
 	leadingNumber = regexp.MustCompile(`^\d+`)
 	size          = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?([KMGTP]?)(?:i?B)?$`)
-	bandwidthHint = regexp.MustCompile(`(?i)(?:^|,)bandwidth=(\d+(?:\.\d+)?)(?:G|,|$)`)
-	profileHint   = regexp.MustCompile(`(?:^|,)profile=([^,]+)`)
 )
 
-func readJob(needs Needs, options slurm.Options, replicas int) (job, error) {
+func readJob(needs Needs, options slurm.Options, replicas int, site *config.Config) (job, error) {
 	j := job{Needs: needs, options: options, replicas: replicas}
 	j.Arch = unameArch(cmp.Or(needs.Arch, runtime.GOARCH))
 	j.readSize()
-	if m := bandwidthHint.FindStringSubmatch(options.Value("network")); m != nil {
-		j.gbps, _ = strconv.ParseFloat(m[1], 64)
-	}
-	if m := profileHint.FindStringSubmatch(options.Value("network")); m != nil {
-		j.profile = m[1]
-	}
+	terms := site.Terms(config.Submission{Name: options.Value("job-name"), Account: options.Value("account"),
+		Partition: options.Value("partition"), QoS: options.Value("qos"), Network: options.Value("network")})
+	j.gbps, j.profile = float64(terms.Bandwidth), terms.Profile
 	for _, software := range needs.Software {
 		if name, version, pinned := strings.Cut(software, "="); name == "" || pinned && !config.Version.MatchString(version) {
 			return j, fmt.Errorf("--software %q is not NAME or NAME=VERSION, such as cuda=12.4", software)

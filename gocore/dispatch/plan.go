@@ -14,8 +14,12 @@ import (
 	"sfabric/gocore/slurm"
 )
 
-// startsNow is the wait that rounding and unequal clocks can make of none.
-const startsNow = 5 * time.Second
+const (
+	// startsNow is the wait that rounding and unequal clocks can make of none.
+	startsNow = 5 * time.Second
+	// fullQueueWait stands in for the estimate that a full queue does not give.
+	fullQueueWait = time.Hour
+)
 
 // Plan holds every cluster's offer for one job.
 type Plan struct {
@@ -28,8 +32,8 @@ type Plan struct {
 
 // Plan asks each cluster what it has, and its slurmctld whether and when it would
 // run one replica. The options are all that sbatch will see.
-func (l Layer) Plan(ctx context.Context, needs Needs, options slurm.Options, replicas int, profiles map[string]config.Profile) (*Plan, error) {
-	j, err := readJob(needs, options, replicas)
+func (l Layer) Plan(ctx context.Context, needs Needs, options slurm.Options, replicas int, site *config.Config) (*Plan, error) {
+	j, err := readJob(needs, options, replicas, site)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +59,7 @@ func (l Layer) Plan(ctx context.Context, needs Needs, options slurm.Options, rep
 			p.offers[i].Filtered = "unreachable: " + c.Why
 			p.Warnings = append(p.Warnings, fmt.Sprintf("skipped cluster %s: %s", c.Name, c.Why))
 		default:
-			asking.Go(func() { p.offers[i], answered[i] = assess(j, c, profiles[j.profile]).confirm(ctx, c.Local) })
+			asking.Go(func() { p.offers[i], answered[i] = assess(j, c, site.Nodes.Profiles[j.profile]).confirm(ctx, c.Local) })
 		}
 	}
 	asking.Wait()
@@ -102,9 +106,12 @@ func (a *assessment) confirm(ctx context.Context, local bool) (Offer, bool) {
 	}
 	options := slices.Concat(a.options, a.offer.Options).Without("clusters", "hold", "begin", "dependency", "array")
 	wait, err := client.Wait(ctx, options...)
+	if errors.Is(err, slurm.ErrFull) {
+		wait, err = fullQueueWait, nil
+	}
 	o := a.offer
 	switch {
-	case errors.Is(err, context.DeadlineExceeded) || err != nil && a.Trouble != "":
+	case errors.Is(err, context.DeadlineExceeded) || err != nil && a.has.Trouble != "":
 		o.Filtered = "unreachable: its slurmctld does not answer"
 		return o, false
 	case err != nil && o.Filtered == "":

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,8 +41,8 @@ type Publisher struct {
 	Server *serve.Server
 	Conf   *slurmconf.Conf
 	Nodes  *collector.Collector
-	// Fabric returns the stored fabric, under Slurm's node names.
-	Fabric func() (*topology.Tree, error)
+	// Fabric returns the stored fabric, under Slurm's node names, and its configuration.
+	Fabric func() (*topology.Tree, *config.Config, error)
 
 	mu      sync.Mutex
 	table   config.Dispatch
@@ -70,9 +71,10 @@ func (p *Publisher) Start(ctx context.Context, table config.Dispatch) {
 		}
 		select {
 		case <-p.refresh(ctx):
+			return p.capacity(q.Profile, nil)
 		case <-time.After(patience):
+			return p.capacity(q.Profile, fmt.Errorf("no reply in %v", patience))
 		}
-		return p.capacity(q.Profile)
 	})
 	serve.HandlePrivileged(p.Server, probePath, answerProbe)
 	go p.measureLinks(ctx)
@@ -128,19 +130,16 @@ func (p *Publisher) survey(ctx context.Context) (s survey, err error) {
 		return s, err
 	}
 	s.queuedCPUs, s.bandwidth = queuedCPUs(jobs), []Bandwidth{}
-	if tree, err := p.Fabric(); err == nil { // a cluster need not have one
-		s.bandwidth = bandwidthNow(tree, s.nodes, jobs)
+	if tree, site, err := p.Fabric(); err == nil { // a cluster need not have one
+		s.bandwidth = bandwidthNow(tree, site, s.nodes, jobs)
 	}
 	s.defaultPartition, err = local.DefaultPartition(ctx)
 	return s, err
 }
 
-func (p *Publisher) capacity(profile string) (*Capacity, error) {
+func (p *Publisher) capacity(profile string, late error) (*Capacity, error) {
 	p.mu.Lock()
-	s, table, links, trouble := p.last, p.table, p.links, p.trouble
-	if trouble == nil && p.running != nil {
-		trouble = fmt.Errorf("no reply in %v", patience)
-	}
+	s, table, links, trouble := p.last, p.table, p.links, cmp.Or(p.trouble, late)
 	p.mu.Unlock()
 	if s.at.IsZero() {
 		return nil, fmt.Errorf("its slurmctld does not answer: %w", trouble)

@@ -24,6 +24,8 @@ type Job struct {
 	CPUs int
 	// Priority is 0 for a job on hold.
 	Priority int
+	// Network is the job's --network.
+	Account, QoS, Network string
 }
 
 var ended = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL",
@@ -36,12 +38,13 @@ func (j Job) Ended() bool { return slices.Contains(ended, j.State) }
 // ended appear only with "--states=all", and only for MinJobAge.
 func (c Client) Jobs(ctx context.Context, filters ...string) ([]Job, error) {
 	rows, err := c.Queue(ctx, []string{"JobID", "ArrayJobID", "ArrayTaskID", "Name", "UserName",
-		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong"}, filters...)
+		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong", "Account", "QOS", "Network"}, filters...)
 	jobs := make([]Job, len(rows))
 	for i, r := range rows {
 		number := func(field int) int { n, _ := strconv.Atoi(r[field]); return n }
+		text := func(field int) string { return strings.TrimPrefix(r[field], "(null)") }
 		jobs[i] = Job{number(0), number(1), parseTasks(r[2]), r[3], r[4], r[5],
-			strings.TrimPrefix(r[6], "(null)"), r[7], r[8], r[9], number(10), number(11)}
+			text(6), r[7], r[8], r[9], number(10), number(11), text(12), text(13), text(14)}
 	}
 	return jobs, err
 }

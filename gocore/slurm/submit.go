@@ -58,15 +58,17 @@ func (w *fullWatch) Write(text []byte) (int, error) {
 // It fails if the cluster would refuse the job. Slurm assumes that every job
 // runs to its time limit.
 func (c Client) Wait(ctx context.Context, options ...string) (time.Duration, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	cmd := c.command(ctx, "sbatch", append(slices.Clone(options), "--test-only", "--wrap=true"))
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), overruling.MatchString), "SLURM_TIME_FORMAT=%s")
-	var said strings.Builder
-	if _, err := output(ctx, cmd, &said); err != nil {
+	watch := &fullWatch{stop: cancel}
+	if _, err := output(ctx, cmd, watch); err != nil {
 		return 0, err
 	}
-	m := startsAt.FindStringSubmatch(said.String())
+	m := startsAt.FindStringSubmatch(string(watch.said))
 	if m == nil {
-		return 0, fmt.Errorf("sbatch printed %q and no start time", said.String())
+		return 0, fmt.Errorf("sbatch printed %q and no start time", string(watch.said))
 	}
 	start, err := strconv.ParseInt(m[1], 10, 64)
 	return max(0, time.Until(time.Unix(start, 0)).Round(time.Second)), err
