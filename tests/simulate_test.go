@@ -1,0 +1,76 @@
+package tests
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"sfabric/gocore/replay"
+	"sfabric/tests/cluster"
+)
+
+func withSmallFabric(t *testing.T) *workstation {
+	w := newWorkstation(t, "n[000001-000024]")
+	w.write("fabric.txt", islandsOf(t, smallIslands).Text())
+	return w
+}
+
+func TestPlaceCommand(t *testing.T) {
+	w := withSmallFabric(t)
+	const place = "sfabric place --from fabric.txt "
+	var got struct {
+		Nodes []string
+		Gbps  float64
+	}
+	err := json.Unmarshal([]byte(w.expect(place+"--nodes 2 --level 1 --json", 0).stdout), &got)
+	if err != nil || strings.Join(got.Nodes, ",") != "n000017,n000018" || got.Gbps != 200 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	w.expect(place+"-N 4 --level 5", 0, "n[000001-000004]", "55 Gb/s", "runner-up")
+	w.expect(place+"-N 4 --level 1 -x n[000017-000022] --floor 200G", 0, "n[000009-000012]", "Short of")
+	w.expect(place+"-N 2 --level 1 --bandwidth 56G -w n000006", 0, "n[000005-000006]", "Level:      5")
+	w.expect(place+"-N 25", 1, "at most 24 are free")
+	w.expect(place+"-N 2 -w n9", 1, `no host "n9"`)
+	w.expect(place+"-N 2 --level 6", 1, "levels run from 1 to 5")
+	w.expect(place+"-N 2 --traffic ring", 1, "alltoall, halo or allreduce")
+}
+
+func simulated(t *testing.T, w *workstation, flags string) (c replay.Comparison) {
+	if err := json.Unmarshal([]byte(w.expect("sfabric simulate --from fabric.txt --json "+flags, 0).stdout), &c); err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestSimulateComparesConfigurations(t *testing.T) {
+	w := withSmallFabric(t)
+	w.write("floor.toml", "[level.1]\nfloor = '200G'\nwait = '24h'\n")
+	c := simulated(t, w, "--jobs 800 --config floor.toml --html report.html")
+	stock, ours, floor := c.Policies["tree"], c.Policies["sfabric"], c.Policies["floor.toml"]
+	if c.Jobs != 800 || ours.LostToNetwork >= stock.LostToNetwork || ours.Held > 0 || floor.Held == 0 || floor.Levels[0].Gbps <= ours.Levels[0].Gbps {
+		t.Errorf("%+v", c)
+	}
+	if page, err := os.ReadFile(w.path("report.html")); err != nil || !strings.Contains(string(page), "floor.toml") {
+		t.Errorf("report: %v", err)
+	}
+	const simulate = "sfabric simulate --from fabric.txt "
+	w.expect(simulate+"--trace fabric.txt", 1, "neither an SWF log nor sacct")
+	w.expect(simulate+"--config absent.toml", 1, "absent.toml")
+	w.expect(simulate+"--policies best", 1, `no policy "best"`)
+	w.expect(simulate+"--load 90", 1, "0.9 for 90%")
+}
+
+func TestSimulateReadsSacct(t *testing.T) {
+	c := cluster.Start(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-2]"}, Accounting: true})
+	c.WaitState(c.Submit("-N2", "--qos=sl1", "-J", "a|b c", "--wrap", "srun sleep 2"), "COMPLETED")
+	w, sacct := withSmallFabric(t), strings.Fields(replay.SacctCommand)
+	c.Wait("the job's record", func() bool { return strings.Contains(c.Run("sacct", "-X"), "COMPLETED") })
+	w.write("parsable.txt", c.Run(sacct[0], sacct[1:]...))
+	w.write("table.txt", c.Run("sacct", "-o", "JobID,Submit,Start,End,NNodes,QOS"))
+	for _, file := range []string{"parsable.txt", "table.txt"} {
+		if got := simulated(t, w, "--trace "+file); got.Jobs != 1 || got.Policies["sfabric"].Levels[0].Gbps < 199 {
+			t.Errorf("%s: %+v", file, got)
+		}
+	}
+}
