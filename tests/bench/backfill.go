@@ -7,35 +7,34 @@ import (
 	"strings"
 	"time"
 
+	"sfabric/gocore/place"
 	"sfabric/tests/cluster"
 )
 
-const busyShare = 0.95
-
-// scheduling lifts every limit that would end a pass before it has tested that many jobs.
-func scheduling(depth int) string {
-	return fmt.Sprintf("SchedulerParameters=bf_interval=5,bf_continue,bf_max_time=3600,bf_yield_interval=10000000,"+
-		"bf_yield_sleep=1000,bf_node_space_size=100000,bf_max_job_test=%d", depth)
-}
+// deepBackfill lifts every limit that would end a pass early.
+const deepBackfill = "SchedulerParameters=bf_interval=5,bf_continue,bf_max_time=3600,bf_max_job_test=1000000," +
+	"bf_yield_interval=10000000,bf_yield_sleep=1000,bf_node_space_size=1000"
 
 func benchBackfill(t cluster.T, o options, s site) *table {
 	result := &table{Title: fmt.Sprintf("Backfill on %s, %d nodes", s.name, len(s.Hosts))}
-	result.note("%d whole-node batch jobs (seed %d) are submitted to a cluster that is about %.0f%% full. The counts are sdiag's.",
-		o.pending, o.seed, 100*busyShare)
-	// Until every job is in, a pass stops at the first.
-	return setup{site: s, conf: scheduling(1)}.compare(t, result, o.policiesOr(flat, tree, sfabric), func(c controller) []figure {
-		load := fill(c, wholeNodes, busyShare, o.seed)
+	result.note("%d whole-node batch jobs (seed %d) are submitted to a full cluster. The count is sdiag's.", o.pending, o.seed)
+	result.note("The running jobs outlast bf_window, so the pass reserves no nodes and asks the select plugin about every job.")
+	return setup{site: s, conf: deepBackfill}.compare(t, result, o.policiesOr(flat, tree, sfabric), func(c controller) []figure {
+		load := newStream(c, wholeNodes, 1, o.seed)
+		load.occupy()
+		// The jobs depend on this one, which keeps backfill from them until all are in.
+		gate := c.queue(request{level: place.DefaultLevel, nodes: 1})
 		submitMs := c.msPerJob(o.pending, func() {
 			for range o.pending {
 				r, _ := load.next()
+				r.dependency = fmt.Sprint("afterany:", gate)
 				c.queue(r)
 			}
 		})
-		c.Configure(c.selectType, c.baseConf+scheduling(2*o.pending))
-		c.Reconfigure()
+		c.end(gate)
 		seconds, pass := c.timePass()
-		if pass.tested < pass.queued {
-			t.Fatalf("under %s, the backfill pass tested only %d of %d pending jobs", c.policy, pass.tested, pass.queued)
+		if pass.tested < o.pending {
+			t.Fatalf("under %s, the backfill pass tested only %d of %d pending jobs", c.policy, pass.tested, o.pending)
 		}
 		return []figure{
 			{"slurmctld CPU for one pass, s", 2, seconds},
@@ -45,6 +44,18 @@ func benchBackfill(t cluster.T, o options, s site) *table {
 	})
 }
 
+// occupy fills every node with jobs that have days to run.
+func (s *stream) occupy() {
+	for s.room > 0 {
+		r, _ := s.next()
+		r.nodes, r.minutes = min(r.nodes, s.room), 2*24*60+4*r.minutes
+		if id, _ := s.start(r); id == 0 {
+			s.t.Fatalf("slurmctld did not start a job on %d of %d free nodes", r.nodes, s.room)
+		}
+		s.room -= r.nodes
+	}
+}
+
 // timePass counts from the last look before the first deep pass to the first
 // look after it.
 func (c controller) timePass() (cpuSeconds float64, pass backfillPass) {
@@ -52,7 +63,7 @@ func (c controller) timePass() (cpuSeconds float64, pass backfillPass) {
 		now := c.cpuSeconds()
 		switch pass = c.lastPass(); {
 		case pass.running:
-		case pass.tested > 1:
+		case pass.seen > 1:
 			return c.cpuSeconds() - before, pass
 		default:
 			before = now
@@ -61,11 +72,12 @@ func (c controller) timePass() (cpuSeconds float64, pass backfillPass) {
 }
 
 type backfillPass struct {
-	running        bool
-	queued, tested int
+	running bool
+	// It asks the select plugin about some of the jobs that it sees.
+	seen, tested int
 }
 
-var backfillCounts = regexp.MustCompile(`(?s)Last depth cycle \(try sched\): (\d+).*?Last queue length: (\d+)`)
+var backfillCounts = regexp.MustCompile(`(?s)Last depth cycle: (\d+).*?Last depth cycle \(try sched\): (\d+)`)
 
 func (c controller) lastPass() (pass backfillPass) {
 	text := c.Run("sdiag")
@@ -74,7 +86,7 @@ func (c controller) lastPass() (pass backfillPass) {
 		c.t.Fatalf("sdiag has no counts for backfill:\n%s", text)
 	}
 	pass.running = strings.Contains(text, "in the middle of backfilling")
-	pass.tested, _ = strconv.Atoi(counts[1])
-	pass.queued, _ = strconv.Atoi(counts[2])
+	pass.seen, _ = strconv.Atoi(counts[1])
+	pass.tested, _ = strconv.Atoi(counts[2])
 	return pass
 }

@@ -17,7 +17,7 @@ import (
 // The client is compiled when it is needed, against the Slurm under test, so
 // that the Go packages build without Slurm's headers.
 //
-//go:embed client/client.c
+//go:embed c/client.c
 var clientSource string
 
 // request is a job. With no tasks, it takes whole nodes.
@@ -25,7 +25,7 @@ type request struct {
 	level                           place.Level
 	traffic                         place.Traffic
 	nodes, tasks, mb, gpus, minutes int
-	feature                         string
+	feature, dependency             string
 }
 
 func partition(level place.Level) string { return fmt.Sprint("sl", int(level)) }
@@ -39,7 +39,8 @@ func (r request) String() string {
 	if r.traffic != "" {
 		network = "traffic=" + string(r.traffic)
 	}
-	return fmt.Sprintf("%s %d %d %d %d %s %s %s", partition(r.level), r.nodes, r.tasks, r.mb, r.minutes, gres, cmp.Or(r.feature, "-"), network)
+	return fmt.Sprintf("%s %d %d %d %d %s %s %s %s", partition(r.level), r.nodes, r.tasks, r.mb, r.minutes,
+		gres, cmp.Or(r.feature, "-"), network, cmp.Or(r.dependency, "-"))
 }
 
 // client talks to one slurmctld through libslurm.
@@ -72,7 +73,10 @@ func startClient(t cluster.T, c *cluster.Cluster) *client {
 func (c *client) start(r request) (id int, nodes string) { return c.ask("start", r) }
 
 // queue submits a batch job.
-func (c *client) queue(r request) { c.ask("queue", r) }
+func (c *client) queue(r request) (id int) {
+	id, _ = c.ask("queue", r)
+	return id
+}
 
 // end returns once the job's nodes are free.
 func (c *client) end(id int) { c.ask("end", id) }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,6 +36,9 @@ const mebibyte = 1 << 20
 // Slurm's own defaults, in place of the short intervals that tests use.
 const defaultScheduling = "SchedulerParameters=bf_interval=30"
 
+//go:embed c/no_nodes.c
+var noNodesSource string
+
 // setup is what every policy of a table runs on.
 type setup struct {
 	site
@@ -46,7 +50,7 @@ type setup struct {
 type controller struct {
 	*cluster.Cluster
 	*client
-	policy, selectType, baseConf string
+	policy string
 }
 
 // compare fills a column of a table for each policy. They run in turn, so that
@@ -71,24 +75,27 @@ func (s setup) compare(t cluster.T, result *table, policies []string, measure fu
 var pluginError = regexp.MustCompile(`error: sfabric: .*`)
 
 func (s setup) start(t cluster.T, policy string) controller {
-	c := controller{policy: policy, selectType: cluster.Stock}
-	options := cluster.Options{Emulated: true, Nodes: s.nodeLines(), Files: map[string]string{}}
+	options := cluster.Options{Select: cluster.Stock, Emulated: true, Nodes: s.nodeLines(), Files: map[string]string{"no_nodes.c": noNodesSource}}
+	options.Env = []string{"LD_PRELOAD=./loopback.so:./no_nodes.so"}
+	options.Prepare = func(c *cluster.Cluster) {
+		c.Run("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", "no_nodes.so", "no_nodes.c")
+	}
 	// Levels come from partitions, so that no figure depends on slurmdbd keeping up.
 	for level := place.BestLevel; level <= place.WorstLevel; level++ {
-		c.baseConf += fmt.Sprintf("PartitionName=%s Nodes=ALL\n", partition(level))
+		options.Conf += fmt.Sprintf("PartitionName=%s Nodes=ALL\n", partition(level))
 		options.Files["fabric.toml"] += fmt.Sprintf("partition.%s.level = %d\n", partition(level), level)
 	}
 	switch policy {
 	case sfabric:
-		c.selectType, options.Fabric = cluster.Sfabric, s.discovery
+		options.Select, options.Fabric = cluster.Sfabric, s.discovery
 	case tree, tuned:
 		var switches strings.Builder
 		check(t, export.TopologyConf(&switches, s.Tree))
 		options.Files["topology.conf"] = switches.String()
-		c.baseConf += "TopologyPlugin=topology/tree\n"
+		options.Conf += "TopologyPlugin=topology/tree\n"
 	}
-	options.Select, options.Conf = c.selectType, c.baseConf+s.conf
-	c.Cluster = cluster.Start(t, options)
+	options.Conf += s.conf
+	c := controller{Cluster: cluster.Start(t, options), policy: policy}
 	c.client = startClient(t, c.Cluster)
 	c.warmUp()
 	return c

@@ -53,9 +53,13 @@ type stream struct {
 
 type sized struct{ id, size int }
 
+func newStream(c controller, k kind, share float64, seed uint64) *stream {
+	return &stream{controller: c, kind: k, random: rand.New(rand.NewPCG(seed, 0)), room: int(share * float64(k.perNode*len(c.Nodes)))}
+}
+
 // fill returns once a job has had to end to make room for another.
 func fill(c controller, k kind, share float64, seed uint64) *stream {
-	s := &stream{controller: c, kind: k, random: rand.New(rand.NewPCG(seed, 0)), room: int(share * float64(k.perNode*len(c.Nodes)))}
+	s := newStream(c, k, share, seed)
 	for started := 0; started == len(s.running); started++ {
 		s.run(1)
 	}

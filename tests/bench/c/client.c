@@ -6,8 +6,9 @@
  *   queue JOB   the id
  *   end ID      the id
  *
- * JOB is: partition nodes tasks MB-per-node minutes gres constraint network.
- * 0 and - leave a field unset. A job with no task count takes whole nodes.
+ * JOB is: partition nodes tasks MB-per-node minutes gres constraint network
+ * dependency. 0 and - leave a field unset. A job with no task count takes
+ * whole nodes.
  */
 #include <errno.h>
 #include <signal.h>
@@ -58,6 +59,7 @@ static void _describe(job_desc_msg_t *job)
 	job->tres_per_node = _text();
 	job->features = _text();
 	job->network = _text();
+	job->dependency = _text();
 	if (job->num_tasks == NO_VAL)
 		job->shared = JOB_SHARED_NONE;
 }

@@ -1,0 +1,15 @@
+/*
+ * Preloaded into slurmctld, which tells every node of a job that it has ended.
+ * Emulated nodes refuse the connection, and Slurm then keeps a thread trying for
+ * each: thousands, whose time and memory would swamp what we measure. Here such
+ * a message goes nowhere, and gets an empty list of answers.
+ */
+#include <stddef.h>
+
+extern void *slurm_list_create(void *destructor);
+
+void *slurm_send_recv_msgs(const char *nodes, void *message, int timeout)
+{
+	(void) nodes, (void) message, (void) timeout;
+	return slurm_list_create(NULL);
+}
