@@ -15,7 +15,7 @@ func benchSoak(t cluster.T, o options, s site) *table {
 	step := max(cmp.Or(o.jobs, 200_000)/soakSamples, 1)
 	result := &table{Title: fmt.Sprintf("Soak on %s, %d nodes", s.name, len(s.Hosts))}
 	result.note("Whole-node jobs (seed %d) keep %.0f%% of the nodes in use, with MinJobAge=2.", o.seed, 100*o.load)
-	result.note("slurmctld drops ended jobs about once a minute, so its RSS also follows the rate of jobs.")
+	result.note("slurmctld drops ended jobs every 10 s, so its RSS also follows the rate of jobs.")
 	soaking := setup{site: s, conf: defaultScheduling + "\nMinJobAge=2\nSlurmctldDebug=error"}
 	return soaking.compare(t, result, o.policiesOr(flat, sfabric), func(c controller) []figure {
 		var memory, disk []figure
