@@ -1,8 +1,15 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <sys/prctl.h>
 
 #define LIBRARY_FILE "libsfabric.so"
+
+/*
+ * After each call Go's monitor thread polls every 20 microseconds, which costs
+ * more than the decision does. Its threads inherit this slack, and poll less.
+ */
+#define GO_TIMER_SLACK_NS 2000000UL
 
 static library_t library;
 static bool tried, started;
@@ -26,7 +33,9 @@ static void *_open_beside_plugin(void)
 		return NULL;
 	path = xdirname(self.dli_fname);
 	xstrcat(path, "/" LIBRARY_FILE);
+	prctl(PR_SET_TIMERSLACK, GO_TIMER_SLACK_NS, 0, 0, 0);
 	handle = dlopen(path, RTLD_LAZY | RTLD_NODELETE);
+	prctl(PR_SET_TIMERSLACK, 0, 0, 0, 0); /* back to this thread's default */
 	xfree(path);
 	return handle;
 }

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func either(ours bool, list string) string {
 func TestParityOfReservations(t *testing.T) {
 	onBoth(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster, ours bool) {
 		reserve := func(name string, what ...string) {
-			c.Run("scontrol", append([]string{"create", "reservation", "ReservationName=" + name, "StartTime=now", "Duration=60", "Users=-nobody"}, what...)...)
+			c.Run("scontrol", append([]string{"create", "reservation", "ReservationName=" + name, "StartTime=now", "Duration=60", "Users=" + fmt.Sprint(os.Getuid())}, what...)...)
 		}
 		reserve("nodes", "Nodes=n[1-2]")
 		reserve("cores", "Nodes=n[9-10]", "CoreCnt=2,2")

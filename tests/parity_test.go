@@ -90,7 +90,7 @@ func randomRequest(rng *rand.Rand) (r request) {
 }
 
 var (
-	grantedID     = regexp.MustCompile(`Granted job allocation (\d+)`)
+	grantedID = regexp.MustCompile(`Granted job allocation (\d+)`)
 )
 
 // allocate asks for an immediate allocation, and returns its id or "".
@@ -171,7 +171,7 @@ func TestParityWithConsTres(t *testing.T) {
 			if site.topology != "" {
 				options.Files = map[string]string{"topology.conf": site.topology}
 			}
-			if site.since != "" && startTwelve(t, cluster.Options{Emulated: true}).Version < site.since {
+			if cluster.Version() < site.since {
 				t.Skipf("needs Slurm %s", site.since)
 			}
 			tw := twins{ours: startTwelve(t, options)}
@@ -190,7 +190,7 @@ func (tw twins) compare(t *testing.T, rng *rand.Rand, jobs int) {
 			tw.cancel(pinned[0][0], pinned[0][1])
 			pinned = pinned[1:]
 		}
-		pin := []string{fmt.Sprint("-wn", 1+rng.IntN(12)), fmt.Sprint("-n", 1+rng.IntN(3)), fmt.Sprint("--mem=", 100+rng.IntN(1500))}
+		pin := []string{"-N1", fmt.Sprint("-wn", 1+rng.IntN(12)), fmt.Sprint("-n", 1+rng.IntN(3)), fmt.Sprint("--mem=", 100+rng.IntN(1500))}
 		if rng.IntN(4) == 0 {
 			pin = append(pin, "--gres=gpu:1")
 		}
