@@ -8,7 +8,7 @@
 
 extern void *slurm_list_create(void *destructor);
 
-void *slurm_send_recv_msgs(const char *nodes, void *message, int timeout)
+void *start_msg_tree(void *nodes, void *message, int timeout)
 {
 	(void) nodes, (void) message, (void) timeout;
 	return slurm_list_create(NULL);
