@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"sfabric/gocore/config"
+	"sfabric/gocore/load"
 	"sfabric/gocore/slurmconf"
+	"sfabric/topology"
 	"sfabric/topology/store"
 )
 
@@ -18,24 +20,54 @@ type siteCache struct {
 	mu       sync.Mutex
 	site     *fabricSite
 	modified [3]time.Time
+	ports    uint64
 }
 
-// current loads the fabric again if it, slurm.conf or fabric.toml has changed.
+// current returns the fabric as the plugin sees it, with the names and rates that
+// agents report. The pointer stays the same until something has changed.
 func (c *siteCache) current(conf *slurmconf.Conf) (*fabricSite, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err := c.reload(conf); err != nil {
+		return nil, err
+	}
+	snapshot, _ := load.Read(filepath.Join(conf.StateDir(), load.FileName)) // a site may run no agents
+	if view := load.Bind(snapshot, c.site.Config.Nodes, nil, time.Now()); view.PortsVersion() != c.ports {
+		c.site, c.ports = withPorts(*c.site, view), view.PortsVersion()
+	}
+	return c.site, nil
+}
+
+// reload loads the fabric again if it, slurm.conf or fabric.toml has changed.
+func (c *siteCache) reload(conf *slurmconf.Conf) error {
 	var modified [3]time.Time
 	for i, path := range []string{filepath.Join(conf.StateDir(), store.FileName), conf.Path, config.Beside(conf.Path)} {
 		if info, err := os.Stat(path); err == nil {
 			modified[i] = info.ModTime()
 		}
 	}
-	if c.site == nil || modified != c.modified {
-		site, err := new(source).load(Sfabric)
-		if err != nil {
-			return nil, err
-		}
-		c.site, c.modified = site, modified
+	if c.site != nil && modified == c.modified {
+		return nil
 	}
-	return c.site, nil
+	if _, err := config.Read(config.Beside(conf.Path)); err != nil && c.site != nil {
+		return nil // as in the plugin, the last good fabric.toml stays in force
+	}
+	site, err := new(source).load(Sfabric)
+	if err == nil {
+		c.site, c.modified, c.ports = site, modified, 0
+	}
+	return err
+}
+
+func withPorts(site fabricSite, view *load.View) *fabricSite {
+	site.Naming.Reported, site.Naming.PortGbps = map[topology.GUID]string{}, map[topology.GUID]float64{}
+	names, rates := view.Ports()
+	for guid, name := range names {
+		site.Naming.Reported[topology.GUID(guid)] = name
+		if gbps, live := rates[guid]; live {
+			site.Naming.PortGbps[topology.GUID(guid)] = gbps
+		}
+	}
+	site.Tree = site.Fabric.Tree(site.Naming)
+	return &site
 }

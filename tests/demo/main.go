@@ -45,9 +45,9 @@ func main() {
 		}
 		compare(t, tree, run(ours), run(stock))
 		if *keep {
-			stay(ours)
+			stay(t, ours, stock)
 		}
-		fmt.Println("\nCleaning up. To keep the cluster and try it yourself: make demo KEEP=1")
+		fmt.Println("\nCleaning up. To keep the cluster and open its web page: make demo KEEP=1")
 	})
 }
 
@@ -104,21 +104,4 @@ func run(c *cluster.Cluster) (jobs []cluster.Job) {
 		jobs = append(jobs, c.Job(id))
 	}
 	return jobs
-}
-
-// stay holds the cluster until the program is interrupted. Whatever should run
-// beside it for the visitor starts here, with c.Spawn.
-func stay(c *cluster.Cluster) {
-	fmt.Printf(`
-The cluster stays up until you press Ctrl-C here. In another terminal:
-
-  %s
-  sfabric topo show
-  sfabric explain 1
-  sbatch --qos=sl1 -N4 --exclusive -o /dev/null --wrap 'sleep 600'
-  squeue
-
-Its fabric.toml goes in %s.
-`, c.Export(), c.Dir)
-	select {}
 }
