@@ -16,6 +16,9 @@ const quotaPeriod = 50_000 // microseconds
 type Cgroup struct {
 	// Dir is in the v2 hierarchy, which counts its use.
 	Dir string
+	// Pin, if set, is the one CPU on which its processes and its children's run. A small
+	// quota is handed out by CPU, so with two of them the tasks on one can starve.
+	Pin string
 	// v1 limits it, on a machine that keeps the CPU controller in the old hierarchy.
 	v1   string
 	cpus float64
@@ -86,6 +89,9 @@ func (g Cgroup) AgentFlags() []string {
 func (g Cgroup) Enter() (script string) {
 	for _, dir := range slices.DeleteFunc([]string{g.Dir, g.v1}, func(dir string) bool { return dir == "" }) {
 		script += fmt.Sprintf("echo $$ >%s/cgroup.procs || exit 1; ", dir)
+	}
+	if g.Pin != "" {
+		script += "taskset -pc " + g.Pin + " $$ >/dev/null || exit 1; "
 	}
 	return script
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,6 +79,7 @@ func makeNodes(t cluster.T) map[string]node {
 	nodes := map[string]node{}
 	for i := range background {
 		name := fmt.Sprint("n", i+1)
+		machine.Pin = strconv.Itoa(i % runtime.NumCPU())
 		n := node{Cgroup: machine.Child(name, coresPerNode*coreCPUs)}
 		for core := range slices.Max(background) + jobsPerRound {
 			n.cores = append(n.cores, n.Child(fmt.Sprint("core", core), coreCPUs))
