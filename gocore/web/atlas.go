@@ -48,7 +48,7 @@ func (a *Atlas) Register(server *serve.Server, conf *slurmconf.Conf) {
 		if !server.Privileged(uid) && strings.Contains(strings.ToLower(now.Get("PrivateData")), "node") {
 			return nil, errors.New("slurm.conf has PrivateData=nodes, so only root and SlurmUser may see the fabric")
 		}
-		return a.survey(conf, *version)
+		return a.survey(now, *version)
 	})
 }
 
@@ -62,7 +62,7 @@ func (a *Atlas) survey(conf *slurmconf.Conf, version string) (*survey, error) {
 		s.Map = m
 	}
 	if conf != nil && !a.Foreign {
-		s.Uplinks, s.Note = uplinkLoads(conf.StateDir())
+		s.Uplinks, s.Note = uplinkLoads(conf)
 	}
 	return s, nil
 }
@@ -83,10 +83,12 @@ func (a *Atlas) current(conf *slurmconf.Conf) (*Map, error) {
 	return a.drawn, nil
 }
 
-func uplinkLoads(stateDir string) (loads map[string]float64, note string) {
-	switch status, err := telemetry.Read(filepath.Join(stateDir, telemetry.FileName)); {
+func uplinkLoads(conf *slurmconf.Conf) (loads map[string]float64, note string) {
+	switch status, err := telemetry.Read(filepath.Join(conf.StateDir(), telemetry.FileName)); {
+	case !strings.HasSuffix(conf.Get("SelectType"), "_fabric"): // an old status file may remain
+		return nil, "sfabric places no job here, so there are no uplink loads; set SelectType=select/cons_tres_fabric"
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, "the plugin has reported no uplink loads; set SelectType=select/cons_tres_fabric, and see sfabric check"
+		return nil, "the plugin has reported no uplink loads yet; if that lasts, see sfabric check"
 	case err != nil:
 		return nil, "there are no uplink loads: " + err.Error()
 	case status.Suspended:

@@ -1,7 +1,7 @@
 // @ts-check
 // The Bandwidth tab: a chart for each level, and shadow mode's comparison.
 import { feed, get } from './api.js';
-import { byId, count, el, field, key, meter, muted, notice, plural, table, when } from './dom.js';
+import { byId, count, el, field, meter, muted, notice, plural, table, when } from './dom.js';
 
 export function startBandwidth() {
   const hours = field('hours');
@@ -27,12 +27,12 @@ function tile(sums, level, top) {
   const asked = level.asked_gbps ? `${count(level.asked_gbps)} asked for` : 'no rate asked for';
   return el('div.tile',
     el('div.bar', el('h3', `Level ${level.level}`), el('span.muted', plural(level.jobs, 'job'))),
-    el('p', el('b.big', count(level.gbps)), ` Gb/s got, ${asked}`, level.short ? el('span.bad', `; ${count(level.short)} fell short`) : ''),
+    el('div', el('b.big', count(level.gbps)), ' Gb/s got'),
+    el('div.muted', asked, level.short ? el('span.bad', `; ${count(level.short)} fell short`) : ''),
     el('div.chart',
       el('div.ticks', ...[top, top / 2, 0].map((tick) => el('span', count(tick)))),
       el('div.plot', ...sums.steps.filter((step) => step.level === level.level).map((step) => column(sums, step, top))),
-      el('div.times', el('span', when(sums.since)), el('span', 'now'))),
-    el('p.keys', key('got', 'got'), key('short', 'some fell short'), key('wire.asked', 'asked for')));
+      el('div.times', el('span', when(sums.since)), el('span', 'now'))));
 }
 
 /** @param {Sums} sums @param {Totals} step @param {number} top */

@@ -14,7 +14,7 @@
  * @typedef {{cell: number, gap: number, top: Box, boxes: Box[]}} Layout
  */
 
-const CELLS = [64, 56, 48, 42, 36, 32, 28, 25, 22, 20, 18, 16, 14, 12, 10, 9, 8, 7, 6, 5, 4];
+const CELLS = [64, 56, 48, 42, 36, 32, 28, 25, 22, 20, 18, 16, 14, 12, 10, 9, 8, 7, 6, 5, 4, 3];
 const ABREAST = [1, 2, 2.2, 3, 3.2, 4, 4.2, 5, 6, 7, 8, 10, 12, 16];
 const LABELLED = 12; // the least cell at which leaves have names
 const NAME_WIDTH = 56;

@@ -8,7 +8,7 @@ import { GENERATIONS, LOADS, speedColour } from './palette.js';
 /** @typedef {import('./paint.js').Scene} Scene */
 
 const STATES = new Map([['f', 'free'], ['p', 'partly used'], ['b', 'busy'], ['u', 'unavailable'], ['?', 'not shown by Slurm']]);
-const CHROME = 235; // pixels of the window that header, title and legend take
+const CHROME = 215; // pixels of the window that header, title and legend take
 
 export class MapView {
   canvas = /** @type {HTMLCanvasElement} */ (byId('map'));

@@ -97,7 +97,7 @@ class Painter {
   /** @param {number} host @param {number} x @param {number} y the corner of its cell */
   host(host, x, y) {
     const { pen, scene: { map, letters, marks }, layout: { cell } } = this;
-    const inset = cell >= 32 ? 3 : cell >= 12 ? 1 : 0, size = cell - (2 * inset || 1), radius = inset && inset + 2;
+    const inset = cell >= 32 ? 3 : cell >= 12 ? 1 : 0, size = cell - (2 * inset || Number(cell > 4)), radius = inset && inset + 2;
     const state = letters[host], marked = marks?.hosts.has(host), alpha = marks?.hosts.size && !marked ? FADED : 1;
     const colour = state === 'u' || state === '?' ? '#7b8594' : speedColour(map.speeds[host]);
     [x, y] = [x + inset, y + inset];
