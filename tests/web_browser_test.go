@@ -81,10 +81,11 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // evaluate runs an expression, with the arguments as JSON in place of its %s.
 func evaluate[T any](b browser, expression string, args ...any) T {
 	b.Helper()
+	texts := make([]any, len(args))
 	for i, arg := range args {
-		args[i], _ = json.Marshal(arg)
+		texts[i], _ = json.Marshal(arg)
 	}
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(expression, args...), chromedp.EvalAwaitPromise))
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(expression, texts...), chromedp.EvalAwaitPromise))
 	if err != nil {
 		b.Fatal(err)
 	}
