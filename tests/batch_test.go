@@ -237,14 +237,16 @@ func TestBatchFollowsNodesThatComeAndGo(t *testing.T) {
 	u := startBatchCluster(t, cluster.Options{Nodes: []string{"n[1-2]"}})
 	u.Run("scontrol", "update", "nodename=n2", "state=drain", "reason=later")
 	r := u.submit("batch", "--items", "4", "--slots", "2", "--policy", "spread", "--", "sh", "-c",
-		`until [ -e go ]; do sleep 0.1; done; `+logItems)
-	u.await(batch.Running, 2)
+		// It notes its slurmstepd, its script and itself.
+		`echo $(cut -d' ' -f4 /proc/$PPID/stat) $PPID $$ >>$SLURMD_NODENAME.pids; until [ -e go ]; do sleep 0.1; done; `+logItems)
+	u.Wait("two subtasks on n1", func() bool { return strings.Count(u.ReadFile("n1.pids"), "\n") == 2 })
 	u.Run("scontrol", "update", "nodename=n2", "state=resume")
 	u.await(batch.Running, 4)
 
+	u.Slurmd["n1"].Kill()
+	u.Run("sh", "-c", "kill -9 $(cat n1.pids)")
 	u.Run("scontrol", "update", "nodename=n1", "state=down", "reason=dead")
 	u.await(batch.Pending, 2)
-	u.Wait("the dead node's jobs to stop", func() bool { return u.Run("squeue", "-h", "-t", "completing") == "" })
 	u.WriteFile("go", "")
 	u.Wait("the requeued subtasks to run", func() bool {
 		// Slurm keeps a requeued job back for two minutes.
