@@ -48,7 +48,7 @@ func BenchmarkWebAt20480Nodes(b *testing.B) {
 	page.shoot("large-job")
 	page.tab("clusters")
 
-	api := func(call string) string { return strings.Replace(address, "?", "api/"+call+"&", 1) }
+	api := func(call string) string { return webCall(address, call) }
 	var states struct{ Version string }
 	if _, text := plainRequest(b, "GET", api("states?"), ""); json.Unmarshal([]byte(text), &states) != nil {
 		b.Fatal(text)

@@ -25,7 +25,7 @@ Or, in another terminal:
   %s
   sfabric topo show
   sfabric explain 1
-  sbatch --qos=sl1 -N4 --exclusive -o /dev/null --wrap 'sleep 600'
+  sbatch --qos=sl1 -N6 --exclusive -o /dev/null --wrap 'sleep 600'
   squeue
 
 Add settings to %s.

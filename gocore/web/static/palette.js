@@ -21,6 +21,6 @@ export const loadColour = (load) => LOADS[LOADS.filter(([least]) => load >= leas
 /** The colours that follow the light or dark scheme. */
 export function theme() {
   const style = getComputedStyle(document.body);
-  const [ink, card, well, line] = ['--ink', '--card', '--well', '--line'].map((name) => style.getPropertyValue(name));
-  return { ink, card, well, line, font: style.fontFamily };
+  const [ink, card, well] = ['--ink', '--card', '--well'].map((name) => style.getPropertyValue(name));
+  return { ink, card, well, font: style.fontFamily };
 }
