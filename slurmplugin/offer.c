@@ -94,8 +94,6 @@ static int _busy_cores(const demand_t *demand, int node)
 {
 	int cores = 0;
 
-	if (bit_test(idle_node_bitmap, node))
-		return 0;
 	if (demand->oversubscribes && (*stock.node_usage)[node].node_state >= NODE_CR_ONE_ROW)
 		return INFINITE16;
 	for (part_res_record_t *part = *stock.partitions; part; part = part->next)
@@ -208,10 +206,14 @@ extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
 	bitstr_t *required = job->details->req_node_bitmap;
 	int last = MIN(bit_fls(nodes), node_record_count - 1);
 	uint32_t count = 0;
+	config_record_t *idle_kind = NULL;
+	double idle_room = 0;
 
 	for (int i = MAX(bit_ffs(nodes), 0); i <= last; i++) {
 		node_record_t *node;
 		sfabric_offer_t *offer = &offers[count];
+		int busy = 0;
+		uint64_t busy_memory = 0;
 
 		if (!bit_test(nodes, i) || !(node = node_record_table_ptr[i]))
 			continue;
@@ -221,15 +223,24 @@ extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
 			.weight = _weight(node, mode),
 		};
 		count++;
-		if (demand.on_empty_nodes) {
-			offer->room = _room(&demand, node, 0, 0);
-		} else if (!IS_NODE_COMPLETING(node)) {
-			int busy = _busy_cores(&demand, i);
-
+		if (!demand.on_empty_nodes) {
+			if (IS_NODE_COMPLETING(node))
+				continue;
+			busy = IS_NODE_IDLE(node) ? 0 : _busy_cores(&demand, i);
 			offer->shared = busy;
-			offer->room = _room(&demand, node, busy + reserved_cores(reserved, i),
-					    (*stock.node_usage)[i].alloc_memory);
+			busy += reserved_cores(reserved, i);
+			busy_memory = (*stock.node_usage)[i].alloc_memory;
 		}
+		/* Neighbours are mostly of one kind, and idle. */
+		if (busy || busy_memory || demand.gres_cnt) {
+			offer->room = _room(&demand, node, busy, busy_memory);
+			continue;
+		}
+		if (node->config_ptr != idle_kind) {
+			idle_kind = node->config_ptr;
+			idle_room = _room(&demand, node, 0, 0);
+		}
+		offer->room = idle_room;
 	}
 	return count;
 }

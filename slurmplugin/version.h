@@ -41,7 +41,6 @@ typedef ListIterator iterator_t;
 #endif
 
 /* Only slurmctld has these, and other programs load the plugin too. */
-#pragma weak idle_node_bitmap
 #pragma weak job_list
 #pragma weak last_job_update
 #pragma weak node_record_count

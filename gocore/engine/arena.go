@@ -106,23 +106,32 @@ func (a *arena) cableGbps(node uint32) float64 {
 func (a *arena) request(s shape) (place.Request, bool) {
 	size := uint(len(a.tree.Hosts))
 	r := place.Request{Nodes: s.nodes, Free: bitset.New(size)}
-	free := r.Free.Words()
-	for i, offer := range s.offers {
-		host := a.hostOf[offer.Node]
-		if !s.admits(offer) || host == unknown && i >= s.forced {
-			continue
-		}
-		if host == unknown {
+	for _, offer := range s.offers[:s.forced] {
+		if host := a.hostOf[offer.Node]; s.admits(offer) && host == unknown {
 			return r, false
-		}
-		free[host/64] |= 1 << (host % 64)
-		if i < s.forced {
+		} else if s.admits(offer) {
 			r.Required = with(r.Required, size, host)
 		}
-		if offer.Shared {
+	}
+	// This loop is most of a decision's time, so it gathers a word's bits in a register.
+	free, hostOf := r.Free.Words(), a.hostOf
+	var word uint32
+	var bits uint64
+	for i := range s.offers {
+		offer := &s.offers[i]
+		host := hostOf[offer.Node]
+		if host == unknown || !s.admits(*offer) {
+			continue
+		}
+		if uint32(host)/64 != word {
+			free[word] |= bits
+			word, bits = uint32(host)/64, 0
+		}
+		if bits |= 1 << (uint32(host) % 64); offer.Shared {
 			r.Shared = with(r.Shared, size, host)
 		}
 	}
+	free[word] |= bits
 	return r, true
 }
 

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"math/bits"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -189,5 +191,50 @@ func TestTheBreakerCountsOnlyRecentFaults(t *testing.T) {
 	}
 	if !b.count(now) || !b.open() {
 		t.Error("three faults in two minutes left it closed")
+	}
+}
+
+func TestAnOverrunLeavesTheJobToStock(t *testing.T) {
+	e := startEngine(t, threeIslands, nodeCount, "budget = '1ns'")
+	expectPlan(t, e, ask(RunNow, 4), "all")
+	e.locked(func() {
+		if e.status.Faults != 1 {
+			t.Errorf("it counted %d faults", e.status.Faults)
+		}
+	})
+}
+
+// BenchmarkJob is all that Go does for one job, on a machine kept 70% busy.
+func BenchmarkJob(b *testing.B) {
+	for _, islands := range []string{"FDR:18:24:12:6,EDR:18:24:12:6,HDR:18:24:12:6", "10*EDR:32:32:16:8,10*HDR:32:32:16:8", "100*EDR:32:32:16:8,100*HDR:32:32:16:8"} {
+		parsed, _ := synthetic.ParseIslands(islands)
+		nodes := len(parsed) * parsed[0].Leaves * parsed[0].HostsPerLeaf
+		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
+			e, rng := startEngine(b, islands, nodes, ""), rand.New(rand.NewPCG(1, 1))
+			owner, offers := make([]uint32, nodes), make([]Offer, 0, nodes)
+			for id, oldest := uint32(1), uint32(1); b.Loop(); id++ {
+				size := 1 << rng.IntN(bits.Len(uint(nodes/12)))
+				q := &Query{Min: size, Want: size, Max: size, Offers: offers}
+				q.ID, q.QoS = id, fmt.Sprint("sl", 1+id%5)
+				b.StopTimer()
+				for node, job := range owner {
+					if job < oldest {
+						q.Offers = append(q.Offers, Offer{Node: uint32(node), Room: 1})
+					}
+				}
+				b.StartTimer()
+				crowded := len(q.Offers) < nodes*3/10
+				if plan, _ := e.Plan(q); plan.Attempts[0].Proposal {
+					shares := make([]Share, 0, size)
+					for node := range plan.Attempts[0].Nodes.EachSet() {
+						shares, owner[node] = append(shares, Share{Node: uint32(node)}), id
+					}
+					e.Run(&q.Job, shares, true)
+				}
+				for end := oldest + 3; crowded && oldest < end; oldest++ {
+					e.End(oldest)
+				}
+			}
+		})
 	}
 }

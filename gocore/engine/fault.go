@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"sfabric/gocore/place"
 )
 
 const (
@@ -67,34 +65,6 @@ func panicLine() string {
 		if frame, more := frames.Next(); !more || strings.HasPrefix(frame.Function, "sfabric/") {
 			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
 		}
-	}
-}
-
-// beforePlace is where tests cause faults.
-var beforePlace = func(jobName string) {}
-
-// placeWithin gives up on a decision that outlasts the budget, even an endless one.
-// The goroutine then keeps the placer and the requests to itself.
-func placeWithin(budget time.Duration, jobName string, placer *place.Placer, requests []place.Request) (place.Decision, error) {
-	var best place.Decision
-	done := make(chan error, 1)
-	go func() {
-		done <- catch(func() {
-			beforePlace(jobName)
-			for _, request := range requests {
-				if d, ok := placer.Place(request); ok && (best.Hosts == nil || d.Chosen.Cost.Total() < best.Chosen.Cost.Total()) {
-					best = d
-				}
-			}
-		})
-	}()
-	timer := time.NewTimer(budget)
-	defer timer.Stop()
-	select {
-	case err := <-done:
-		return best, err
-	case <-timer.C:
-		return place.Decision{}, fmt.Errorf("a decision overran its budget of %v", budget)
 	}
 }
 

@@ -6,7 +6,8 @@ import "time"
 
 // The end-to-end tests build a library in which a job's name causes a fault.
 func init() {
-	beforePlace = func(jobName string) {
+	handOverHosts = 0
+	beforeSearch = func(jobName string) {
 		switch jobName {
 		case "panic":
 			var missing *Engine

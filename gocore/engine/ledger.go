@@ -64,8 +64,9 @@ func (e *Engine) Run(job *Job, shares []Share, started bool) (comment string) {
 		// Deferred, so that the job is priced without itself, and is booked even if that fails.
 		defer e.book(job.ID, r)
 		if started && terms.Mode != config.Off {
+			now := time.Now()
 			for _, share := range shares {
-				e.view.Charge(job.ID, int(share.Node), terms.Uses, share.CPU, share.Memory, time.Now())
+				e.view.Charge(job.ID, int(share.Node), terms.Uses, share.CPU, share.Memory, now)
 			}
 			comment = e.record(job, terms, r.nodes)
 		}

@@ -143,7 +143,7 @@ func (e *Engine) chooseIn(a *arena, q *Query, ways []shape, terms terms, costs [
 			requests = append(requests, r)
 		}
 	}
-	d, err := placeWithin(time.Duration(e.inputs.config.Budget), q.Name, a.placer, requests)
+	d, err := search{q.Name, a, requests}.within(time.Duration(e.inputs.config.Budget))
 	if err != nil || d.Hosts == nil {
 		return nil, nil, err
 	}

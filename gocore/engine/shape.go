@@ -25,7 +25,7 @@ type shape struct {
 	part float64
 }
 
-func (s shape) admits(o Offer) bool { return o.Required || o.Room > 0 && o.Room >= s.part-slack }
+func (s *shape) admits(o Offer) bool { return o.Required || o.Room > 0 && o.Room >= s.part-slack }
 
 // demand is what a job needs beyond the nodes that it names.
 type demand struct {
@@ -57,6 +57,9 @@ func (d demand) nodes(o Offer) int { return d.named + max(0, int(math.Ceil(d.roo
 // shapes returns the ways to run a job on free resources, fewest nodes first.
 // They keep to the nodes that Slurm's weights, and then the packing, put first.
 func shapes(q *Query, offers []Offer, pack config.Pack) []shape {
+	if ways, ok := alike(q, offers, pack); ok {
+		return ways
+	}
 	d := demandBeyond(offers)
 	offers = usable(offers, shape{part: d.part(q.Max)})
 	if len(offers) < max(q.Min, 1) {
@@ -72,6 +75,21 @@ func shapes(q *Query, offers []Offer, pack config.Pack) []shape {
 		found = append(found, shape{nodes, offers, max(forced, d.named), d.part(nodes)})
 	}
 	return found
+}
+
+// alike is the short way for the usual case, in which any node is as good as
+// another and the job's count of them suffices.
+func alike(q *Query, offers []Offer, pack config.Pack) ([]shape, bool) {
+	if pack != "" || q.Want < 1 || len(offers) < q.Want {
+		return nil, false
+	}
+	s, weight := shape{nodes: q.Want, offers: offers, part: 1 / float64(q.Want)}, offers[0].Weight
+	for i := range offers {
+		if o := &offers[i]; o.Required || o.Weight != weight || o.Room < s.part {
+			return nil, false
+		}
+	}
+	return []shape{s}, true
 }
 
 // usable moves to the front, and returns, the offers that the widest shape admits.

@@ -62,6 +62,13 @@ func padded(n uint64, width int) string {
 	return strings.Repeat("0", max(0, width-len(digits))) + digits
 }
 
+// isNumbered is name == prefix+padded(n, width), with no allocation.
+func isNumbered(name, prefix string, n uint64, width int) bool {
+	digits, ok := strings.CutPrefix(name, prefix)
+	got, err := strconv.ParseUint(digits, 10, 63)
+	return ok && err == nil && got == n && (len(digits) == width || len(digits) > width && digits[0] != '0')
+}
+
 // Compress writes the names as one list and keeps their order.
 func Compress(names []string) string {
 	var parts []string
@@ -86,7 +93,7 @@ func run(names []string) (prefix string, spans []string, taken int) {
 			break
 		}
 		last := first
-		for taken++; taken < len(names) && names[taken] == prefix+padded(last+1, len(span)); taken++ {
+		for taken++; taken < len(names) && isNumbered(names[taken], prefix, last+1, len(span)); taken++ {
 			last++
 		}
 		if last > first {
