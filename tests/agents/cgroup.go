@@ -10,7 +10,9 @@ import (
 	"sfabric/tests/cluster"
 )
 
-const quotaPeriod = 50_000 // microseconds
+// quotaPeriod, in microseconds, is long enough for every task of a crowded cgroup
+// to get a turn within one quota. With a short one, some starve.
+const quotaPeriod = 500_000
 
 // Cgroup is a share of the machine's CPU that stands for a node or a core.
 type Cgroup struct {
