@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -33,12 +34,23 @@ func BenchmarkJob(b *testing.B) {
 					c.costs = append(c.costs, c.random.Float32()/4)
 				}
 				b.ReportAllocs()
+				before := cpuMicroseconds(b)
 				for b.Loop() {
 					c.step(largest)
 				}
+				b.ReportMetric((cpuMicroseconds(b)-before)/float64(b.N), "cpu-µs/op")
 			})
 		}
 	}
+}
+
+// cpuMicroseconds holds on a loaded machine, where the clock does not.
+func cpuMicroseconds(b *testing.B) float64 {
+	var used syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &used); err != nil {
+		b.Fatal(err)
+	}
+	return float64(used.Utime.Nano()+used.Stime.Nano()) / 1e3
 }
 
 type churn struct {

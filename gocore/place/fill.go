@@ -51,7 +51,7 @@ func (s *search) measure(g int, l limit) (hosts int) {
 			if l.harmless {
 				flows = min(flows, s.network.slack(u)/s.share)
 			}
-			s.small[child] = s.pattern.most(flows)
+			s.small[child] = s.most(flows)
 			room = s.allowed(child, min(room, s.missing))
 		}
 		s.room[child] = room
