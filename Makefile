@@ -28,8 +28,10 @@ needed = $(if $(SLURM_SRC),$(filter-out slurm% libslurm%,$1),$1)
 build-deps:
 	@scripts/deps $(call needed,$(BUILD_PACKAGES))
 
+# The demo and the benchmark need only the first part of packages.txt.
+demo bench: LISTED = /^\# Only for tests/q
 deps:
-	@scripts/deps $(call needed,$(BUILD_PACKAGES) $(shell sed 's/#.*//' packages.txt))
+	@scripts/deps $(call needed,$(BUILD_PACKAGES) $(shell sed '$(LISTED)' packages.txt | grep '^[a-z]'))
 
 # Go. Slurm's plugins and go-nvml both leave symbols unresolved until they are
 # called, so nothing may be linked with -z now.
@@ -106,6 +108,8 @@ sanitize: deps all $(SANITIZED)
 lint: build-deps $(GO)
 	$(GO) vet ./...
 	scripts/golangci-lint run --allow-parallel-runners ./...
+	@command -v npx >/dev/null || scripts/deps npm
+	npx --yes --package typescript@5.9 tsc -p gocore/web
 
 # These run as programs, not through go run, so that Ctrl-C waits for the cleanup.
 

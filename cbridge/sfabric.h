@@ -33,7 +33,7 @@ typedef struct {
 /* A node that Slurm offers. The layout is that of engine.Offer. */
 typedef struct {
 	uint32_t node;
-	bool required, shared;
+	bool required, shared, asleep;
 	uint64_t weight;
 	double room; /* how many such jobs it holds now: 0.25 if the job needs four like it */
 } sfabric_offer_t;

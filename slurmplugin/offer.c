@@ -220,6 +220,8 @@ extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
 		*offer = (sfabric_offer_t) {
 			.node = i,
 			.required = required && bit_test(required, i),
+			.asleep = slurm_conf.resume_program &&
+				  (IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_UP(node)),
 			.weight = _weight(node, mode),
 		};
 		count++;

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"os"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,7 +24,7 @@ func TestErrorsNameTheLineAndTheKey(t *testing.T) {
 		"[[rule]]\nname = '[a'":                             `line 2 (last key "rule.name")`,
 		"[[rule]]\nprofile = 'none'":                        `profile "none"`,
 		"\n[placement]\ncomm_share = [2.0, 0.0, 0, 0, 0.0]": `line 2 (key "placement")`,
-		"mode = on":                                         "line 1",
+		"mode = on": "line 1",
 	} {
 		if _, err := ParseFile(text, "fabric.toml"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %s", text, err, want)
@@ -49,10 +51,10 @@ uses = "io"
 		t.Fatal(err)
 	}
 	for job, want := range map[Submission]Terms{
-		{}:                                        {Mode: On, Level: 3},
-		{QoS: "sl2"}:                              {Mode: On, Level: 2},
-		{QoS: "normal", Partition: "debug"}:       {Mode: Shadow, Level: 5},
-		{QoS: "gold", Partition: "debug"}:         {Mode: Shadow, Level: 1},
+		{}:                                  {Mode: On, Level: 3},
+		{QoS: "sl2"}:                        {Mode: On, Level: 2},
+		{QoS: "normal", Partition: "debug"}: {Mode: Shadow, Level: 5},
+		{QoS: "gold", Partition: "debug"}:   {Mode: Shadow, Level: 1},
 		{Account: "cfd", Name: "./bin/solver.sh"}: {Mode: On, Level: 3, Traffic: place.Halo, Uses: "io"},
 		{Account: "cfd", Network: "Traffic=AllReduce, tcs=BULK_DATA,bandwidth=1.6Tb/s"}: {
 			Mode: On, Level: 3, Traffic: place.AllReduce, Uses: "io", Bandwidth: 1600,
@@ -76,4 +78,17 @@ func TestNoHintRaisesAJobAboveItsEntitlement(t *testing.T) {
 			t.Fatalf("it got level %d", got)
 		}
 	})
+}
+
+func TestTheExampleShowsTheDefaultsAndItsExamplesParse(t *testing.T) {
+	text, err := os.ReadFile("../../etc/fabric.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c, err := Parse(string(text)); err != nil || !reflect.DeepEqual(c, Default()) {
+		t.Errorf("got %+v, %v; want %+v", c, err, Default())
+	}
+	if _, err := Parse(regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(string(text), "$1")); err != nil {
+		t.Error(err)
+	}
 }

@@ -86,7 +86,9 @@ func (e *Engine) unbarred(q *Query, terms terms) (open []Offer, why string) {
 	}
 	var anyHeld, anyFull bool
 	open = slices.DeleteFunc(q.Offers, func(o Offer) bool {
-		isHeld, isFull := held != nil && held.Test(uint(o.Node)), terms.Slots > 0 && running[o.Node] >= terms.Slots
+		// A sleeping node has no heartbeat, and would never be woken.
+		isHeld := held != nil && held.Test(uint(o.Node)) && (!o.Asleep || e.view.Alive(int(o.Node)))
+		isFull := terms.Slots > 0 && running[o.Node] >= terms.Slots
 		anyHeld, anyFull = anyHeld || isHeld, anyFull || isFull
 		return isHeld || isFull
 	})

@@ -23,7 +23,9 @@ type Offer struct {
 	Node uint32
 	// Required nodes are named by the job; on Shared ones other jobs run.
 	Required, Shared bool
-	Weight           uint64
+	// Asleep nodes are powered down, and Slurm would wake them for the job.
+	Asleep bool
+	Weight uint64
 	// Room is how many such jobs the node holds now: 0.25 if the job needs four like it.
 	Room float64
 }

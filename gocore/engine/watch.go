@@ -12,7 +12,7 @@ import (
 // Files are polled, because NFS tells no one of a change made on another machine.
 const (
 	pollInterval  = 500 * time.Millisecond
-	writeInterval = time.Second
+	writeInterval = 2 * time.Second
 )
 
 // startWatching gives each file a goroutine, so that a hung one holds up no other.

@@ -11,9 +11,9 @@ import (
 	"sfabric/gocore/slurm"
 )
 
-// The plugin writes its history every second, so a job that has just started is
+// The plugin writes its history every two seconds, so a job that has just started is
 // worth this wait.
-const recordDelay = 3 * time.Second
+const recordDelay = 5 * time.Second
 
 // Explanation is all that is known of a job's placement.
 type Explanation struct {
