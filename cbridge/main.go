@@ -46,8 +46,9 @@ func sfabric_start(abi C.int, given *C.sfabric_setup_t) C.bool {
 	if abi != C.SFABRIC_ABI {
 		return false
 	}
-	// Slurm asks one thing at a time; more threads would only spin on its cores.
-	runtime.GOMAXPROCS(2)
+	// Slurm asks one thing at a time, but each of its threads keeps a processor for
+	// some milliseconds after a call. More would only let the collector take its cores.
+	runtime.GOMAXPROCS(4)
 	callbacks := C.sfabric_setup_t{log: given.log, wake_scheduler: given.wake_scheduler}
 	current.Store(engine.New(engine.Setup{
 		ConfigPath: C.GoString(given.config_path),

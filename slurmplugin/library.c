@@ -9,7 +9,7 @@
  * After each call Go's monitor thread polls every 20 microseconds, which costs
  * more than the decision does. Its threads inherit this slack, and poll less.
  */
-#define GO_TIMER_SLACK_NS 2000000UL
+#define GO_TIMER_SLACK_NS 5000000UL
 
 static library_t library;
 static bool tried, started;

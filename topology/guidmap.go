@@ -10,7 +10,7 @@ import (
 // ibnetdiscover's --node-name-map, in which a name's first word is the host.
 func ReadGUIDMap(r io.Reader) (map[GUID]string, error) {
 	names := map[GUID]string{}
-	return names, eachLine(r, func(text string) error {
+	return names, EachLine(r, func(text string) error {
 		words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t,;=\"", r) })
 		if len(words) == 0 || words[0][0] == '#' || strings.EqualFold(words[0], "guid") {
 			return nil

@@ -95,7 +95,7 @@ func ReadRoutes(r io.Reader, to ...GUID) (*Routes, error) {
 		guid, err := ParseGUID(text[:min(len(text), len("0x0123456789abcdef"))])
 		return guid, err == nil
 	}
-	err := eachLine(r, func(text string) error {
+	err := EachLine(r, func(text string) error {
 		if guid, ok := guidAfter(text, " guid "); ok && strings.HasPrefix(text, "Unicast lids") {
 			table = map[GUID]uint16{}
 			routes.Out[guid] = table

@@ -35,7 +35,7 @@ func Read(r io.Reader) (*Fabric, error) {
 		reader   format
 		warnings []string
 	)
-	err := eachLine(r, func(text string) error {
+	err := EachLine(r, func(text string) error {
 		if reader == nil {
 			reader = formatOf(text, &b)
 		}
@@ -89,9 +89,9 @@ func isComplaint(text string) bool {
 	return first == "ibwarn:" || strings.HasSuffix(first, ";") && strings.Contains(first, ".c:")
 }
 
-// eachLine calls use with each line that is not blank, and adds the line's
-// number to an error.
-func eachLine(r io.Reader, use func(text string) error) error {
+// EachLine calls use with each line of a text, gzipped or not, that is not blank.
+// The line comes trimmed, and an error gains the line's number.
+func EachLine(r io.Reader, use func(text string) error) error {
 	buffered := bufio.NewReaderSize(r, 1<<16)
 	r = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {

@@ -8,10 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"sfabric/gocore/config"
+	"sfabric/gocore/load"
 	"sfabric/gocore/slurmconf"
 	"sfabric/topology"
 	"sfabric/topology/store"
@@ -36,6 +38,8 @@ type fabricSite struct {
 	Fabric *topology.Fabric
 	Naming topology.Naming
 	Tree   *topology.Tree
+
+	portsVersion uint64
 }
 
 // load reads slurm.conf, fabric.toml and the fabric, and builds the tree.
@@ -174,6 +178,21 @@ func (s *source) name(site *fabricSite) (err error) {
 			return nil
 		}
 	}
-	site.Naming = inSlurm
+	if site.Naming = inSlurm; !s.given() {
+		site.takeReports()
+	}
 	return nil
+}
+
+// takeReports puts in Naming the names and rates that the agents report, as the
+// plugin does, and reports whether they have changed.
+func (site *fabricSite) takeReports() bool {
+	snapshot, _ := load.Read(filepath.Join(site.Slurm.StateDir(), load.FileName)) // a site may run no agents
+	view := load.Bind(snapshot, site.Config.Nodes, nil, time.Now())
+	if view.PortsVersion() == site.portsVersion {
+		return false
+	}
+	site.Naming.Reported, site.Naming.PortGbps = view.Ports()
+	site.portsVersion = view.PortsVersion()
+	return true
 }

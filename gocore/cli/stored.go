@@ -7,9 +7,7 @@ import (
 	"time"
 
 	"sfabric/gocore/config"
-	"sfabric/gocore/load"
 	"sfabric/gocore/slurmconf"
-	"sfabric/topology"
 	"sfabric/topology/store"
 )
 
@@ -20,7 +18,6 @@ type siteCache struct {
 	mu       sync.Mutex
 	site     *fabricSite
 	modified [3]time.Time
-	ports    uint64
 }
 
 // current returns the fabric as the plugin sees it, with the names and rates that
@@ -31,9 +28,9 @@ func (c *siteCache) current(conf *slurmconf.Conf) (*fabricSite, error) {
 	if err := c.reload(conf); err != nil {
 		return nil, err
 	}
-	snapshot, _ := load.Read(filepath.Join(conf.StateDir(), load.FileName)) // a site may run no agents
-	if view := load.Bind(snapshot, c.site.Config.Nodes, nil, time.Now()); view.PortsVersion() != c.ports {
-		c.site, c.ports = withPorts(*c.site, view), view.PortsVersion()
+	if site := *c.site; site.takeReports() {
+		site.Tree = site.Fabric.Tree(site.Naming)
+		c.site = &site
 	}
 	return c.site, nil
 }
@@ -54,20 +51,7 @@ func (c *siteCache) reload(conf *slurmconf.Conf) error {
 	}
 	site, err := new(source).load(Sfabric)
 	if err == nil {
-		c.site, c.modified, c.ports = site, modified, 0
+		c.site, c.modified = site, modified
 	}
 	return err
-}
-
-func withPorts(site fabricSite, view *load.View) *fabricSite {
-	site.Naming.Reported, site.Naming.PortGbps = map[topology.GUID]string{}, map[topology.GUID]float64{}
-	names, rates := view.Ports()
-	for guid, name := range names {
-		site.Naming.Reported[topology.GUID(guid)] = name
-		if gbps, live := rates[guid]; live {
-			site.Naming.PortGbps[topology.GUID(guid)] = gbps
-		}
-	}
-	site.Tree = site.Fabric.Tree(site.Naming)
-	return &site
 }

@@ -4,13 +4,11 @@ package collector
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -61,8 +59,8 @@ func (c *Collector) Register(s *serve.Server) {
 		return &struct{}{}, c.calibrate(u)
 	})
 	serve.Handle(s, ListPath, func(_ context.Context, uid uint32, q *Query) (*Listing, error) {
-		if !s.Privileged(uid) && c.private() {
-			return nil, errors.New("slurm.conf has PrivateData=nodes, so only root and SlurmUser may list them")
+		if err := s.MaySeeNodes(c.slurmConf(), uid); err != nil {
+			return nil, err
 		}
 		return c.answer(*q, time.Now())
 	})
@@ -134,10 +132,10 @@ func (c *Collector) names() []string {
 	return slices.Concat(c.conf.Nodes, slices.Sorted(maps.Keys(c.dynamic)))
 }
 
-func (c *Collector) private() bool {
+func (c *Collector) slurmConf() *slurmconf.Conf {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return strings.Contains(strings.ToLower(c.conf.Get("PrivateData")), "node")
+	return c.conf
 }
 
 // state is the collector at one moment, to be worked on without its lock.

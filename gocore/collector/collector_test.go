@@ -127,7 +127,8 @@ func TestASilentNodeKeepsItsGUIDsAndLosesItsRates(t *testing.T) {
 	c, r := start(t, "NodeName=n1", ""), reportOf("n1", 0, 0, noon)
 	r.Ports = []telemetry.Port{{AdapterGUID: 1, GUID: 2, Gbps: new(50.0)}, {AdapterGUID: 3, LinkLayer: "Ethernet"}}
 	send(t, c, r)
-	for after, want := range map[time.Duration]string{0: "map[1:n1 2:n1] map[2:50]", time.Minute: "map[1:n1 2:n1] map[]"} {
+	const names = "map[0x0000000000000001:n1 0x0000000000000002:n1]"
+	for after, want := range map[time.Duration]string{0: names + " map[0x0000000000000002:50]", time.Minute: names + " map[]"} {
 		now := noon.Add(after)
 		if got := fmt.Sprint(load.Bind(c.state().snapshot(now), c.settings, nil, now).Ports()); got != want {
 			t.Errorf("after %v: %s", after, got)

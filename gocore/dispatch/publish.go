@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -66,8 +65,8 @@ type survey struct {
 func (p *Publisher) Start(ctx context.Context, table config.Dispatch) {
 	p.table = table
 	serve.Handle(p.Server, CapacityPath, func(_ context.Context, uid uint32, q *Query) (*Capacity, error) {
-		if !p.Server.Privileged(uid) && strings.Contains(strings.ToLower(p.Conf.Get("PrivateData")), "node") {
-			return nil, errors.New("slurm.conf has PrivateData=nodes, so only root and SlurmUser may see the capacity")
+		if err := p.Server.MaySeeNodes(p.Conf, uid); err != nil {
+			return nil, err
 		}
 		select {
 		case <-p.refresh(ctx):

@@ -85,17 +85,8 @@ func readTree(path string, in inputs, view *load.View) (*topology.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	owners, gbps := view.Ports()
-	naming.Reported, naming.PortGbps = byGUID(owners), byGUID(gbps)
+	naming.Reported, naming.PortGbps = view.Ports()
 	return fabric.Tree(naming), nil
-}
-
-func byGUID[V any](values map[uint64]V) map[topology.GUID]V {
-	typed := make(map[topology.GUID]V, len(values))
-	for guid, value := range values {
-		typed[topology.GUID(guid)] = value
-	}
-	return typed
 }
 
 func describe(a *arena, names []string) string {

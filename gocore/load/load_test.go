@@ -129,10 +129,10 @@ func TestPortsKeepTheirNamesButNotTheirRatesWhenTheCollectorIsDown(t *testing.T)
 		return Bind(s, halfCPU, s.Names, now)
 	}
 	live, down := bind(50, noon), bind(50, noon.Add(time.Hour))
-	if got := fmt.Sprint(live.Ports()); got != "map[160:n1 161:n1] map[161:50]" {
+	if got := fmt.Sprint(live.Ports()); got != "map[0x00000000000000a0:n1 0x00000000000000a1:n1] map[0x00000000000000a1:50]" {
 		t.Error(got)
 	}
-	if got := fmt.Sprint(down.Ports()); got != "map[160:n1 161:n1] map[]" {
+	if got := fmt.Sprint(down.Ports()); got != "map[0x00000000000000a0:n1 0x00000000000000a1:n1] map[]" {
 		t.Error(got)
 	}
 	if v := live.PortsVersion(); v != bind(50, noon).PortsVersion() || v == bind(100, noon).PortsVersion() || v == down.PortsVersion() {

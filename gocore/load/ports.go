@@ -4,6 +4,8 @@ import (
 	"hash/crc32"
 	"math"
 	"slices"
+
+	"sfabric/topology"
 )
 
 // A packed port is its node's row, its adapter's GUID, its own GUID and its rate.
@@ -39,15 +41,15 @@ func (s *Snapshot) portsVersion(down bool) uint64 {
 // Ports returns the node that owns each adapter and port GUID, and the live
 // payload rate of each port GUID. Names outlive the collector; rates do not,
 // or a mended cable would stay slow.
-func (v *View) Ports() (names map[uint64]string, gbps map[uint64]float64) {
+func (v *View) Ports() (names map[topology.GUID]string, gbps map[topology.GUID]float64) {
 	s := v.snapshot
-	names, gbps = map[uint64]string{}, map[uint64]float64{}
+	names, gbps = map[topology.GUID]string{}, map[topology.GUID]float64{}
 	for p := range slices.Chunk(s.ports, portBytes) {
 		if len(p) < portBytes || int(order.Uint32(p)) >= len(s.Names) {
 			continue
 		}
-		name, port := s.Names[order.Uint32(p)], order.Uint64(p[12:])
-		names[order.Uint64(p[4:])], names[port] = name, name
+		name, port := s.Names[order.Uint32(p)], topology.GUID(order.Uint64(p[12:]))
+		names[topology.GUID(order.Uint64(p[4:]))], names[port] = name, name
 		if rate := math.Float64frombits(order.Uint64(p[20:])); rate >= 0 && !v.down {
 			gbps[port] = rate
 		}

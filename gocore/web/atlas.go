@@ -45,8 +45,8 @@ func (a *Atlas) Register(server *serve.Server, conf *slurmconf.Conf) {
 		if err != nil {
 			return nil, err
 		}
-		if !server.Privileged(uid) && strings.Contains(strings.ToLower(now.Get("PrivateData")), "node") {
-			return nil, errors.New("slurm.conf has PrivateData=nodes, so only root and SlurmUser may see the fabric")
+		if err := server.MaySeeNodes(now, uid); err != nil {
+			return nil, err
 		}
 		return a.survey(now, *version)
 	})
