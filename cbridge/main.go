@@ -53,6 +53,7 @@ func sfabric_start(abi C.int, given *C.sfabric_setup_t) C.bool {
 	current.Store(engine.New(engine.Setup{
 		ConfigPath: C.GoString(given.config_path),
 		StateDir:   C.GoString(given.state_dir),
+		Backup:     bool(given.backup),
 		Log: func(isError bool, message string) {
 			text := C.CString(oneLine(message))
 			defer C.free(unsafe.Pointer(text))
@@ -85,6 +86,7 @@ func sfabric_plan(query *C.sfabric_query_t, out *C.sfabric_plan_t) C.bool {
 		Want:        int(query.want_nodes),
 		Max:         int(query.max_nodes),
 		OwnLayout:   bool(query.own_layout),
+		Backfill:    bool(query.backfill),
 		LeastLoaded: bool(query.least_loaded),
 		Offers:      unsafe.Slice((*engine.Offer)(unsafe.Pointer(query.offers)), query.offer_cnt),
 	})
@@ -92,9 +94,9 @@ func sfabric_plan(query *C.sfabric_query_t, out *C.sfabric_plan_t) C.bool {
 	bitmaps := unsafe.Slice((*uint64)(out.bitmaps), engine.MaxAttempts*words)
 	for i, attempt := range plan.Attempts {
 		out.attempts[i] = C.sfabric_attempt_t{
-			everything: attempt.Nodes == nil,
-			proposal:   C.bool(attempt.Proposal),
-			not_before: C.int64_t(attempt.NotBefore.Unix()),
+			everything:    attempt.Nodes == nil,
+			no_preemption: C.bool(attempt.NoPreemption),
+			not_before:    C.int64_t(attempt.NotBefore.Unix()),
 		}
 		if attempt.Nodes != nil {
 			bitmap := bitmaps[i*words:][:words]

@@ -18,6 +18,7 @@
 typedef struct {
 	char *config_path;
 	char *state_dir;
+	bool backup; /* this is not the primary controller */
 	void (*log)(bool is_error, char *message);
 	void (*wake_scheduler)(void);
 } sfabric_setup_t;
@@ -52,6 +53,7 @@ typedef struct {
 	sfabric_question_t question;
 	uint32_t min_nodes, want_nodes, max_nodes;
 	bool own_layout; /* the job asks for a layout that only cons_tres can find */
+	bool backfill; /* the answer will reserve nodes */
 	bool least_loaded; /* the site asks for the least loaded nodes */
 	uint32_t offer_cnt;
 	sfabric_offer_t *offers;
@@ -59,7 +61,7 @@ typedef struct {
 
 typedef struct {
 	bool everything; /* every offered node; its bitmap is not filled */
-	bool proposal; /* believed to be free, so no reason to preempt */
+	bool no_preemption;
 	int64_t not_before; /* Unix time */
 } sfabric_attempt_t;
 

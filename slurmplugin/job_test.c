@@ -3,11 +3,16 @@
 #include "offer.h"
 #include "stock.h"
 
+/*
+ * Slurm tests the parts of a heterogeneous job one by one, so fast nodes given to
+ * the first might be the only ones that suit the second.
+ */
 static bool _has_own_layout(job_record_t *job)
 {
 	job_details_t *details = job->details;
 
-	return details->contiguous || job->req_switch || (job->bit_flags & SPREAD_JOB) ||
+	return details->contiguous || job->req_switch || job->het_job_id ||
+	       (job->bit_flags & SPREAD_JOB) ||
 	       (details->task_dist & SLURM_DIST_STATE_BASE) == SLURM_DIST_ARBITRARY ||
 	       wants_newer_layout(details);
 }
@@ -27,6 +32,7 @@ static bool _plan(job_record_t *job, bitstr_t *nodes, sfabric_query_t *query, ui
 	query->question = mode == SELECT_MODE_RUN_NOW  ? SFABRIC_RUN_NOW :
 			  mode == SELECT_MODE_WILL_RUN ? SFABRIC_WHEN : SFABRIC_EVER;
 	query->own_layout = _has_own_layout(job);
+	query->backfill = job->bit_flags & BACKFILL_TEST;
 	query->least_loaded = (slurm_conf.select_type_param & CR_LLN) ||
 			      (job->part_ptr->flags & PART_FLAG_LLN);
 	query->offers = xmalloc_nz((bit_set_count(nodes) + 1) * sizeof(*query->offers));
@@ -69,7 +75,7 @@ static int _confirm(const sfabric_plan_t *plan, int attempt, bitstr_t *offered, 
 	if (preempted)
 		FREE_NULL_LIST(*preempted);
 	rc = stock.job_test(job, nodes, min_nodes, max_nodes, req_nodes, mode,
-			    plan->attempts[attempt].proposal ? NULL : preemptable, preempted,
+			    plan->attempts[attempt].no_preemption ? NULL : preemptable, preempted,
 			    RESERVED_ARGS);
 	if (!rc && mode == SELECT_MODE_WILL_RUN)
 		job->start_time = MAX(job->start_time, plan->attempts[attempt].not_before);

@@ -40,12 +40,14 @@ extern void comment_job(job_record_t *job, const char *comment)
 
 	if (!comment[0] && !ours)
 		return;
-	if (ours)
-		text = xstrdup_printf("%.*s%s%s%s", (int) (ours - old), old,
-				      comment[0] ? COMMENT_MARK : "", comment,
-				      strchrnul(ours, '\n'));
-	else
+	if (!ours)
 		text = xstrdup_printf("%s%s" COMMENT_MARK "%s", old, old[0] ? "\n" : "", comment);
+	else if (comment[0])
+		text = xstrdup_printf("%.*s" COMMENT_MARK "%s%s", (int) (ours - old), old, comment,
+				      strchrnul(ours, '\n'));
+	else /* the line goes with the break before it */
+		text = xstrdup_printf("%.*s%s", (int) (ours - old) - (ours > old), old,
+				      strchrnul(ours, '\n'));
 	if (strcmp(text, old))
 		last_job_update = time(NULL);
 	xfree(job->system_comment);

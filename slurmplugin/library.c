@@ -1,7 +1,9 @@
 #include "library.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #define LIBRARY_FILE "libsfabric.so"
 
@@ -13,6 +15,7 @@
 
 static library_t library;
 static bool tried, started;
+static pid_t owner;
 
 static void _log(bool is_error, char *message)
 {
@@ -48,6 +51,7 @@ static const char *_start(void)
 	void *handle = _open_beside_plugin();
 	sfabric_setup_t setup = {
 		.state_dir = slurm_conf.state_save_location,
+		.backup = backup_inx > 0,
 		.log = _log,
 		.wake_scheduler = queue_job_scheduler,
 	};
@@ -58,7 +62,7 @@ static const char *_start(void)
 	setup.config_path = get_extra_conf_path("fabric.toml");
 	started = library.start(SFABRIC_ABI, &setup);
 	xfree(setup.config_path);
-	return "it comes from another build than the plugin";
+	return started ? NULL : "it comes from another build than the plugin";
 }
 
 /* Called late, because the Go runtime does not survive the fork that daemonizes. */
@@ -68,7 +72,10 @@ extern const library_t *library_start(void)
 		const char *cause = _start();
 
 		tried = true;
-		if (!started)
+		owner = getpid();
+		if (started)
+			atexit(library_stop); /* slurmctld does not call fini() */
+		else
 			error("sfabric: cannot use %s: %s; cons_tres places all jobs until sfabric is installed again and slurmctld restarted",
 			      LIBRARY_FILE, cause);
 	}
@@ -77,7 +84,7 @@ extern const library_t *library_start(void)
 
 extern void library_stop(void)
 {
-	if (started)
+	if (started && getpid() == owner) /* a forked child has no Go threads */
 		library.stop();
 	tried = started = false;
 }

@@ -194,9 +194,14 @@ static double _room(const demand_t *demand, node_record_t *node, int busy_cores,
  */
 static uint64_t _weight(node_record_t *node, uint16_t mode)
 {
+	const uint32_t down = NODE_STATE_POWERED_DOWN | NODE_STATE_POWERING_DOWN;
+	const uint32_t booting = NODE_STATE_POWERING_UP | NODE_STATE_REBOOT_REQUESTED |
+				 NODE_STATE_REBOOT_ISSUED;
+	uint64_t penalty = node->node_state & down ? 2 : !!(node->node_state & booting);
+
 	if (mode != SELECT_MODE_WILL_RUN)
 		return node->sched_weight >> 8;
-	return node->weight | (uint64_t) !!IS_NODE_POWERED_DOWN(node) << 32;
+	return penalty << 32 | node->weight;
 }
 
 extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
@@ -226,7 +231,7 @@ extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
 		};
 		count++;
 		if (!demand.on_empty_nodes) {
-			if (IS_NODE_COMPLETING(node))
+			if (IS_NODE_COMPLETING(node) || (demand.whole_nodes && IS_NODE_ALLOCATED(node)))
 				continue;
 			busy = IS_NODE_IDLE(node) ? 0 : _busy_cores(&demand, i);
 			offer->shared = busy;

@@ -41,6 +41,7 @@ typedef ListIterator iterator_t;
 #endif
 
 /* Only slurmctld has these, and other programs load the plugin too. */
+#pragma weak backup_inx
 #pragma weak job_list
 #pragma weak last_job_update
 #pragma weak node_record_count

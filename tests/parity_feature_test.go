@@ -46,10 +46,11 @@ func TestParityOfReservations(t *testing.T) {
 }
 
 func TestParityOfHeterogeneousJobs(t *testing.T) {
-	onBoth(t, cluster.Options{}, func(t *testing.T, c *cluster.Cluster, ours bool) {
-		id := submit(c, "-p fast -N4 --exclusive : -p slow -N3 --exclusive")
-		expectWithin(t, c.WaitStarted(id+"+0"), 4, either(ours, hdrNodes))
-		expectWithin(t, c.WaitStarted(id+"+1"), 3, either(ours, fdrNodes))
+	options := cluster.Options{Nodes: []string{"n[1-8]", hdrNodes + " Features=new"}}
+	onBoth(t, options, func(t *testing.T, c *cluster.Cluster, _ bool) {
+		id := submit(c, "-p fast -N2 --exclusive : -p fast -N4 --exclusive -C new")
+		expectWithin(t, c.WaitStarted(id+"+0"), 2, "n[1-8]")
+		expectWithin(t, c.WaitStarted(id+"+1"), 4, hdrNodes)
 	})
 }
 

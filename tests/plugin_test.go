@@ -239,6 +239,30 @@ func TestAFloorWaitsThenTakesTheBest(t *testing.T) {
 	expectWithin(t, c.WaitStarted(late), 4, "n[5-8]", "100 Gb/s short of the 200 asked for")
 }
 
+func TestAJobThatWaitsForItsFloorPreemptsNone(t *testing.T) {
+	t.Parallel()
+	c := startTwelve(t, cluster.Options{
+		Files: map[string]string{"fabric.toml": "[level.1]\nfloor = '200G'\nwait = '2h'\n"},
+		Conf: "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n" +
+			"PartitionName=slow Nodes=ALL PriorityTier=1\nPartitionName=fast Nodes=ALL PriorityTier=2",
+	})
+	victim := c.WaitState(submit(c, "-p slow --exclusive -w n9"), "RUNNING")["JobId"]
+	waiter := submit(c, "-p fast -N4 --exclusive")
+	c.Wait("the scheduler to pass it over", func() bool { return c.Job(waiter)["Reason"] == "Resources" })
+	c.WaitState(victim, "RUNNING")
+}
+
+func TestTheHistoryOutlastsAStop(t *testing.T) {
+	t.Parallel()
+	c := startTwelve(t, cluster.Options{Emulated: true})
+	launch(c, "-N2")
+	second := launch(c, "-N2")["JobId"] // waits for the next batch
+	c.Slurmctld.Stop()
+	if e := explanation(t, c, second); e.Placement == nil {
+		t.Errorf("got %+v", e)
+	}
+}
+
 func TestNoJobSpansFabricsWithNoCableBetween(t *testing.T) {
 	t.Parallel()
 	c := startTwelve(t, cluster.Options{Emulated: true, Fabric: discoveryOf(t, "EDR:3:2:2:0,HDR:3:2:2:0")})

@@ -68,6 +68,9 @@ func Parse(text string) (*Config, error) {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return nil, errorAt(text, unknown[0], errors.New("no such key"))
 	}
+	if c.Budget == 0 {
+		return nil, errorAt(text, toml.Key{"budget"}, errors.New("it must be above 0"))
+	}
 	if err := c.Placement.Validate(); err != nil {
 		return nil, errorAt(text, toml.Key{"placement"}, err)
 	}

@@ -20,7 +20,9 @@ const patience = 3 * time.Second
 // Setup ties an Engine to its slurmctld.
 type Setup struct {
 	ConfigPath, StateDir string
-	Log                  func(isError bool, message string)
+	// Backup is set on every controller but the primary.
+	Backup bool
+	Log    func(isError bool, message string)
 	// WakeScheduler asks for a scheduling pass soon.
 	WakeScheduler func()
 }
@@ -46,8 +48,11 @@ type Engine struct {
 	wakeAt  time.Time
 	breaker breaker
 	records []history.Record
-	status  telemetry.Status
-	changed bool // since the status was written
+	// recorded has a token while records is not empty.
+	recorded chan struct{}
+	status   telemetry.Status
+	// Since the status was written: whether it has changed, and whether Slurm has called.
+	changed, called bool
 }
 
 // inputs is what the files and Slurm have given. The values are immutable.
@@ -68,6 +73,7 @@ func New(setup Setup) *Engine {
 		inputs:   inputs{config: offConfig(), nodes: &nodeTable{}},
 		view:     load.Bind(nil, config.Nodes{}, nil, time.Time{}),
 		ledger:   newLedger(),
+		recorded: make(chan struct{}, 1),
 		hopeless: map[uint32]time.Time{},
 		status:   telemetry.Status{Fallbacks: map[history.Cause]uint64{}},
 	}
@@ -78,7 +84,7 @@ func New(setup Setup) *Engine {
 func (e *Engine) Reset(names, hostnames []string) {
 	var loaded <-chan struct{}
 	e.locked(func() {
-		e.ledger, e.last, e.changed = newLedger(), verdict{}, true
+		e.ledger, e.last, e.called = newLedger(), verdict{}, true
 		if !slices.Equal(names, e.inputs.nodes.names) || !slices.Equal(hostnames, e.inputs.nodes.hostnames) {
 			e.inputs.nodes, e.flat = &nodeTable{names, hostnames}, nil
 			e.bindLoad()

@@ -50,7 +50,7 @@ func startEngine(t testing.TB, islands string, nodes int, toml string) *Engine {
 	if err := os.WriteFile(filepath.Join(dir, config.FileName), []byte(toml), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	e := New(Setup{filepath.Join(dir, config.FileName), dir, func(bool, string) {}, func() {}})
+	e := New(Setup{filepath.Join(dir, config.FileName), dir, false, func(bool, string) {}, func() {}})
 	e.Reset(nodeNames(nodes), nodeNames(nodes))
 	t.Cleanup(e.Stop)
 	for loaded := false; !loaded; time.Sleep(time.Millisecond) {
@@ -120,8 +120,8 @@ func TestFloor(t *testing.T) {
 	e := startEngine(t, threeIslands, nodeCount, "budget = '1m'\n[level.1]\nfloor = 200\nwait = '1h'")
 	const hdr = "{8,9,10,11}"
 	expectPlan(t, e, ask(RunNow, 4), hdr+", all")
-	expectPlan(t, e, ask(RunNow, 4, 4, 5, 6, 7, 8), hdr)
-	expectPlan(t, e, ask(When, 4, 4, 5, 6, 7, 8), hdr+", all later")
+	expectPlan(t, e, ask(RunNow, 4, 4, 5, 6, 7, 8), "")
+	expectPlan(t, e, ask(When, 4, 4, 5, 6, 7, 8), hdr+" later, all later")
 	expectPlan(t, e, ask(RunNow, 1, 0), "{0}, all")
 
 	late := ask(RunNow, 4, 4, 5, 6, 7)
@@ -150,6 +150,11 @@ func TestSlotsCountOneFamily(t *testing.T) {
 	}
 	e.Run(&task("a").Job, []Share{{Node: 0}}, true)
 	expectPlan(t, e, task("a"), "")
+	whatIf := task("a")
+	whatIf.Question = When
+	expectPlan(t, e, whatIf, "all later")
+	whatIf.Backfill = true
+	expectPlan(t, e, whatIf, "")
 	expectPlan(t, e, task("b"), "{0}, all")
 	e.End(1)
 	expectPlan(t, e, task("a"), "{0}, all")
@@ -224,7 +229,7 @@ func BenchmarkJob(b *testing.B) {
 				}
 				b.StartTimer()
 				crowded := len(q.Offers) < nodes*3/10
-				if plan, _ := e.Plan(q); plan.Attempts[0].Proposal {
+				if plan, _ := e.Plan(q); plan.Attempts[0].NoPreemption {
 					shares := make([]Share, 0, size)
 					for node := range plan.Attempts[0].Nodes.EachSet() {
 						shares, owner[node] = append(shares, Share{Node: uint32(node)}), id

@@ -81,13 +81,17 @@ func fewestNodes(q *Query, offers []Offer) int {
 	return min(max(q.Min, demand{room: 1}.nodes(roomiest)), q.Max)
 }
 
-// planWait holds a job back. Backfill is told to plan it on fast nodes, if they
-// come free in time, and else on any nodes at the deadline.
-func (e *Engine) planWait(q *Query, w wait, best verdict, anywhere []Attempt) Plan {
-	var plan Plan
+// planWait holds a job back. It may not preempt meanwhile, because Slurm picks its
+// victims with no regard to the floor. Backfill is told to plan it on fast nodes,
+// if too few are free now, and else on any nodes at the deadline.
+func (e *Engine) planWait(q *Query, w wait, best verdict, anywhere []Attempt) (plan Plan) {
+	if q.Question == When {
+		if best.decision == nil {
+			plan.Attempts = later(e.anywhere(q, w.fast, true), time.Now().Add(time.Second), true)
+		}
+		plan.Attempts = append(plan.Attempts, later(anywhere, w.deadline, false)...)
+	}
 	if best.decision == nil {
-		// Slurm may yet find fast nodes, by preempting or as jobs end.
-		plan.Attempts = e.anywhere(q, w.fast, true)
 		free := slices.DeleteFunc(w.fast, func(o Offer) bool { return o.Room == 0 })
 		plan.Comment = fmt.Sprintf("%d such nodes are free", len(free))
 	} else {
@@ -95,14 +99,15 @@ func (e *Engine) planWait(q *Query, w wait, best verdict, anywhere []Attempt) Pl
 	}
 	plan.Comment = fmt.Sprintf("level %d waits for %.0f Gb/s on %d nodes, until %s at most; %s",
 		w.Level, w.floorGbps, w.nodes, w.deadline.Format("2006-01-02T15:04:05"), plan.Comment)
-	if q.Question == When {
-		for _, attempt := range anywhere {
-			attempt.NotBefore = w.deadline
-			plan.Attempts = append(plan.Attempts, attempt)
-		}
-	}
 	e.holdUntil(w.deadline)
 	return plan
+}
+
+func later(attempts []Attempt, notBefore time.Time, noPreemption bool) []Attempt {
+	for i := range attempts {
+		attempts[i].NotBefore, attempts[i].NoPreemption = notBefore, noPreemption
+	}
+	return attempts
 }
 
 // noteIfHopeless ends the wait of a job that would miss its floor on all the nodes

@@ -76,7 +76,7 @@ func (e *Engine) Run(job *Job, shares []Share, started bool) (comment string) {
 
 func (e *Engine) book(id uint32, job running) {
 	e.ledger.add(id, job)
-	e.changed = true
+	e.called = true
 	if e.fabric != nil && e.fabric.placer != nil {
 		e.fabric.placer.Begin(id, job.Job, e.fabric.hosts(job.nodes))
 	}
@@ -87,7 +87,7 @@ func (e *Engine) End(id uint32) {
 	e.locked(func() {
 		e.ledger.remove(id)
 		e.view.Release(id)
-		e.changed = true
+		e.called = true
 		if e.fabric != nil && e.fabric.placer != nil {
 			e.fabric.placer.End(id)
 		}

@@ -47,7 +47,7 @@ func (e *Engine) Plan(q *Query) (plan Plan, planned bool) {
 			plan, planned = e.plan(q, terms), true
 		}
 		e.status.Decisions.Observe(time.Since(began))
-		e.changed = true
+		e.called = true
 	})
 	return plan, planned
 }
@@ -70,10 +70,16 @@ func (e *Engine) plan(q *Query, terms terms) Plan {
 		return e.planWait(q, wait, v, anywhere)
 	}
 	if v.nodes != nil {
-		return Plan{Attempts: slices.Insert(anywhere, 0, Attempt{Nodes: v.nodes, Proposal: true})}
+		return Plan{Attempts: slices.Insert(anywhere, 0, Attempt{Nodes: v.nodes, NoPreemption: true})}
 	}
 	if why != "" {
-		e.holdUntil(time.Now().Add(time.Minute))
+		retry := time.Now().Add(time.Minute)
+		e.holdUntil(retry)
+		// sbatch --test-only would take no answer for "never". Backfill gets none,
+		// because it would keep other jobs off nodes that this one may not have.
+		if q.Question == When && !q.Backfill {
+			anywhere = append(anywhere, later(e.anywhere(q, q.Offers, false), retry, false)...)
+		}
 	}
 	return Plan{anywhere, why}
 }
@@ -85,7 +91,7 @@ func (e *Engine) unbarred(q *Query, terms terms) (open []Offer, why string) {
 		return q.Offers, ""
 	}
 	var anyHeld, anyFull bool
-	open = slices.DeleteFunc(q.Offers, func(o Offer) bool {
+	open = slices.DeleteFunc(slices.Clone(q.Offers), func(o Offer) bool {
 		// A sleeping node has no heartbeat, and would never be woken.
 		isHeld := held != nil && held.Test(uint(o.Node)) && (!o.Asleep || e.view.Alive(int(o.Node)))
 		isFull := terms.Slots > 0 && running[o.Node] >= terms.Slots
@@ -171,7 +177,7 @@ func (e *Engine) planEver(q *Query, terms terms) Plan {
 			left--
 		}
 	}
-	return Plan{Attempts: slices.Insert(attempts, 0, Attempt{Nodes: nodes, Proposal: true})}
+	return Plan{Attempts: slices.Insert(attempts, 0, Attempt{Nodes: nodes, NoPreemption: true})}
 }
 
 func (e *Engine) nodeSet(offers []Offer) *bitset.BitSet {

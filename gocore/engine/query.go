@@ -54,6 +54,8 @@ type Query struct {
 	Min, Want, Max int
 	// OwnLayout is set by options such as --contiguous, which only cons_tres can meet.
 	OwnLayout bool
+	// Backfill is set if the answer to When will reserve nodes.
+	Backfill bool
 	// LeastLoaded is the site's CR_LLN, or the partition's LLN.
 	LeastLoaded bool
 	Offers      []Offer
@@ -74,7 +76,7 @@ type Plan struct {
 type Attempt struct {
 	// Nodes is nil for all that Slurm offered.
 	Nodes *bitset.BitSet
-	// A Proposal is believed to be free, so it is no reason to preempt.
-	Proposal  bool
-	NotBefore time.Time
+	// NoPreemption is set where a gain in bandwidth would be the only reason for it.
+	NoPreemption bool
+	NotBefore    time.Time
 }

@@ -1,17 +1,12 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"sfabric/gocore/config"
 	"sfabric/gocore/history"
 	"sfabric/gocore/place"
-	"sfabric/gocore/telemetry"
 	"sfabric/topology/hostlist"
 )
 
@@ -36,6 +31,7 @@ func (e *Engine) record(job *Job, terms terms, nodes []uint32) string {
 		e.status.LostRecords++
 	} else if e.inputs.config.History > 0 {
 		e.records = append(e.records, r)
+		e.noteRecords()
 	}
 	return r.Summary()
 }
@@ -74,62 +70,4 @@ func nodeList[Index uint | uint32](names []string, nodes []Index) string {
 		listed[i] = names[node]
 	}
 	return hostlist.Compress(listed)
-}
-
-// writeHistory keeps the records that it could not write, for the next call.
-func (e *Engine) writeHistory() {
-	var records []history.Record
-	var keep int
-	e.locked(func() { records, keep = e.records, int(e.inputs.config.History) })
-	if len(records) == 0 {
-		return
-	}
-	if err := history.Append(filepath.Join(e.setup.StateDir, history.FileName), records, keep); err != nil {
-		e.log.once("history", true, fmt.Sprintf("cannot write the history: %v; jobs are placed as usual", err))
-		time.Sleep(min(retryInterval, time.Duration(len(records))*10*time.Millisecond)) // a long try is a costly one
-		return
-	}
-	e.log.once("history", false, "")
-	e.locked(func() { e.records = slices.Clone(e.records[len(records):]) })
-}
-
-func (e *Engine) writeStatus() {
-	var status telemetry.Status
-	changed := false
-	e.locked(func() {
-		changed, e.changed = e.changed || e.status.Suspended != e.breaker.open(), false
-		if e.status.Suspended = e.breaker.open(); changed {
-			status = e.currentStatus()
-		}
-	})
-	if !changed {
-		return
-	}
-	if err := telemetry.Write(filepath.Join(e.setup.StateDir, telemetry.FileName), status); err != nil {
-		// The error names a temporary file, which would make each message a new one.
-		if cause := errors.Unwrap(err); cause != nil {
-			err = cause
-		}
-		e.log.once("status", true, fmt.Sprintf("cannot write %s: %v; metrics and the web page stand still", telemetry.FileName, err))
-		e.locked(func() { e.changed = true })
-		return
-	}
-	e.log.once("status", false, "")
-}
-
-func (e *Engine) currentStatus() telemetry.Status {
-	s := e.status
-	s.Fallbacks, s.RunningJobs, s.Uplinks = maps.Clone(s.Fallbacks), len(e.ledger.jobs), map[string]float64{}
-	if e.fabric == nil {
-		return s
-	}
-	if s.Hosts = len(e.fabric.tree.Hosts); s.Suspended {
-		return s
-	}
-	for g, group := range e.fabric.tree.Groups {
-		if load := e.placer().UplinkLoad(g); load > slack {
-			s.Uplinks[group.Name] = load
-		}
-	}
-	return s
 }

@@ -37,12 +37,8 @@ func (e *Engine) startWatching() <-chan struct{} {
 	go e.every(ctx, pollInterval, e.wake)
 
 	var writers sync.WaitGroup
-	for _, write := range []func(){e.writeHistory, e.writeStatus} {
-		writers.Go(func() {
-			e.every(ctx, writeInterval, write)
-			e.unlocked(write)
-		})
-	}
+	writers.Go(func() { e.keepHistory(ctx) })
+	writers.Go(func() { e.every(ctx, writeInterval, (&statusWriter{e: e}).write) })
 	go func() {
 		writers.Wait()
 		close(e.flushed)
@@ -51,13 +47,18 @@ func (e *Engine) startWatching() <-chan struct{} {
 }
 
 func (e *Engine) every(ctx context.Context, interval time.Duration, f func()) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(interval):
-			e.unlocked(f)
-		}
+	for pause(ctx, interval) {
+		e.unlocked(f)
+	}
+}
+
+// pause returns false if the engine has stopped.
+func pause(ctx context.Context, interval time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(interval):
+		return true
 	}
 }
 

@@ -40,7 +40,8 @@ func (w *configWatcher) poll() {
 	w.read = w.seen
 	text, err := os.ReadFile(path)
 	var c *config.Config
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
+	// A backup that lacks the primary's file must not turn shadow mode into on.
+	if err == nil || errors.Is(err, fs.ErrNotExist) && (!w.e.setup.Backup || !first || len(w.lastGood()) == 0) {
 		c, err = config.ParseFile(string(text), path)
 	}
 	if err == nil {
@@ -61,7 +62,7 @@ func (w *configWatcher) poll() {
 
 // standIn is the configuration of a slurmctld that starts with a bad file.
 func (w *configWatcher) standIn(bad []byte) (*config.Config, string) {
-	if text, err := os.ReadFile(filepath.Join(w.e.setup.StateDir, lastGoodName)); err == nil {
+	if text := w.lastGood(); text != nil {
 		if c, err := config.ParseFile(string(text), w.e.setup.ConfigPath); err == nil {
 			return c, "the last good one stays in force"
 		}
@@ -70,6 +71,12 @@ func (w *configWatcher) standIn(bad []byte) (*config.Config, string) {
 		return offConfig(), "it may ask for another mode than on, so cons_tres places all jobs"
 	}
 	return config.Default(), "the defaults are in force"
+}
+
+// lastGood is nil if there is none.
+func (w *configWatcher) lastGood() []byte {
+	text, _ := os.ReadFile(filepath.Join(w.e.setup.StateDir, lastGoodName))
+	return text
 }
 
 func (w *configWatcher) keep(text []byte) {

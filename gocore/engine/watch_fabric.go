@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"sfabric/gocore/config"
 	"sfabric/gocore/load"
 	"sfabric/topology"
 	"sfabric/topology/hostlist"
@@ -19,9 +20,10 @@ const retryInterval = 30 * time.Second
 
 // ingredients is all that a tree is made from.
 type ingredients struct {
-	store stamp
-	inputs
-	ports uint64
+	store  stamp
+	config *config.Config
+	nodes  *nodeTable
+	ports  uint64
 }
 
 type fabricWatcher struct {
@@ -45,7 +47,7 @@ func (w *fabricWatcher) poll() {
 	}
 	w.built, w.retryAt = now, time.Time{}
 	var a *arena
-	switch tree, err := readTree(path, now.inputs, view); {
+	switch tree, err := readTree(path, now, view); {
 	case errors.Is(err, fs.ErrNotExist) && now.store == stamp{}:
 		e.log.once("fabric", true, "no fabric is stored at "+path+"; cons_tres places all jobs until topo-rebuild has run")
 	case err != nil:
@@ -66,7 +68,7 @@ func (w *fabricWatcher) poll() {
 	debug.FreeOSMemory()
 }
 
-func readTree(path string, in inputs, view *load.View) (*topology.Tree, error) {
+func readTree(path string, in ingredients, view *load.View) (*topology.Tree, error) {
 	fabric, err := store.Load(path)
 	if err != nil {
 		return nil, err

@@ -46,7 +46,7 @@ func (id JobID) String() string {
 func Find(path string, id JobID) (*Record, error) {
 	where, args := "job = ?", []any{id.Job}
 	if id.Task != nil {
-		where, args = "array_job = ? AND array_task = ?", append(args, *id.Task)
+		where, args = "array_job > 0 AND array_job = ? AND array_task = ?", append(args, *id.Task)
 	}
 	var record *Record
 	err := each(path, "SELECT record FROM starts WHERE "+where+" ORDER BY seq DESC LIMIT 1", args,

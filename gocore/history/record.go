@@ -64,7 +64,7 @@ var Causes = map[Cause]string{
 	ShadowMode:   "shadow mode",
 	NoFabric:     "no fabric is loaded",
 	UnknownNodes: "the job needs nodes that the fabric does not know",
-	OwnLayout:    "the job asks for a layout of its own",
+	OwnLayout:    "the job has a layout of its own",
 	NoFreeSet:    "no set of like nodes was free",
 	Refused:      "it refused the proposed nodes",
 	Fault:        "a fault in sfabric",

@@ -25,6 +25,8 @@ CREATE TABLE starts (
 	seq INTEGER PRIMARY KEY, job INTEGER, array_job INTEGER, array_task INTEGER,
 	started INTEGER, level INTEGER, nodes INTEGER,
 	gbps REAL, asked_gbps REAL, shortfall_gbps REAL, shadow_gbps REAL, record TEXT);
+CREATE INDEX by_job ON starts (job);
+CREATE INDEX by_task ON starts (array_job, array_task) WHERE array_job > 0;
 PRAGMA application_id = %d;
 PRAGMA user_version = %d;`, applicationID, formatVersion)
 

@@ -101,7 +101,7 @@ func Tree(tree *topology.Tree) Stock {
 // Tuned models Tree with a node feature for each generation, which levels 1 and 2
 // try from the fastest and the others from the slowest.
 func Tuned(tree *topology.Tree) Stock {
-	pick, slowestFirst := Tree(tree), generations(tree)
+	pick, slowestFirst := Tree(tree), Generations(tree)
 	fastestFirst := slices.Clone(slowestFirst)
 	slices.Reverse(fastestFirst)
 	within := bitset.New(uint(len(tree.Hosts)))
@@ -120,9 +120,9 @@ func Tuned(tree *topology.Tree) Stock {
 	}
 }
 
-// generations groups hosts, slowest first, by their leaf's median rate: a feature
+// Generations groups hosts, slowest first, by their leaf's median rate: a feature
 // is set from what was bought, and does not follow a cable that has degraded.
-func generations(tree *topology.Tree) (sets []*bitset.BitSet) {
+func Generations(tree *topology.Tree) (sets []*bitset.BitSet) {
 	byRate := map[float64]*bitset.BitSet{}
 	for _, leaf := range tree.Groups {
 		if len(leaf.Children) > 0 || leaf.First == leaf.End {

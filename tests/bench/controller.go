@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"sfabric/gocore/place"
+	"sfabric/gocore/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology/export"
 	"sfabric/topology/hostlist"
@@ -101,15 +102,15 @@ func (s setup) start(t cluster.T, policy string) controller {
 	return c
 }
 
-func (g generation) feature() string { return fmt.Sprintf("gbps%.0f", g.gbps) }
+func featureOf(generation int) string { return fmt.Sprint("generation", generation) }
 
 func (s setup) nodeLines() (lines []string) {
-	for _, g := range s.generations() {
+	for g, hosts := range replay.Generations(s.Tree) {
 		var names []string
-		for h := range g.hosts.EachSet() {
+		for h := range hosts.EachSet() {
 			names = append(names, s.Hosts[h].Name)
 		}
-		line := fmt.Sprintf("%s Sockets=2 CoresPerSocket=%d RealMemory=%d Feature=%s", hostlist.Compress(names), nodeCores/2, nodeMB, g.feature())
+		line := fmt.Sprintf("%s Sockets=2 CoresPerSocket=%d RealMemory=%d Feature=%s", hostlist.Compress(names), nodeCores/2, nodeMB, featureOf(g))
 		if s.gpus {
 			line += fmt.Sprint(" Gres=gpu:", nodeGPUs)
 		}

@@ -67,7 +67,7 @@ func (o options) log(t cluster.T, hosts int) []replay.Job {
 // scheduler is a replay.Scheduler that asks slurmctld.
 type scheduler struct {
 	controller
-	generations []generation
+	generations []*bitset.BitSet
 	hosts       map[string]int
 	slurmIDs    map[uint32]int
 }
@@ -77,7 +77,7 @@ func newScheduler(c controller, s site) scheduler {
 	for h, host := range s.Hosts {
 		hosts[host.Name] = h
 	}
-	return scheduler{c, s.generations(), hosts, map[uint32]int{}}
+	return scheduler{c, replay.Generations(s.Tree), hosts, map[uint32]int{}}
 }
 
 func (s scheduler) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, _ float64) (answer replay.Answer, err error) {
@@ -104,9 +104,9 @@ func (s scheduler) feature(job *replay.Job, free *bitset.BitSet) string {
 	if job.Level < place.DefaultLevel {
 		order = slices.Backward(s.generations)
 	}
-	for _, g := range order {
-		if int(g.hosts.IntersectionCardinality(free)) >= job.Nodes {
-			return g.feature()
+	for g, hosts := range order {
+		if int(hosts.IntersectionCardinality(free)) >= job.Nodes {
+			return featureOf(g)
 		}
 	}
 	return ""

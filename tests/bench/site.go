@@ -2,12 +2,8 @@ package main
 
 import (
 	"cmp"
-	"maps"
 	"os"
-	"slices"
 	"strings"
-
-	"github.com/bits-and-blooms/bitset"
 
 	"sfabric/gocore/config"
 	"sfabric/gocore/replay"
@@ -59,26 +55,4 @@ func parseSite(t cluster.T, name, discovery string) site {
 	tree := fabric.Tree(naming)
 	naming.Nodes = tree.HostNames(replay.Machine(tree))
 	return site{name, discovery, fabric.Tree(naming)}
-}
-
-type generation struct {
-	gbps  float64
-	hosts *bitset.BitSet
-}
-
-// generations come slowest first. A leaf belongs to that of its median host: a
-// feature is set from what was bought, and does not follow a degraded cable.
-func (s site) generations() []generation {
-	byRate := map[float64]generation{}
-	for _, leaf := range s.Groups {
-		var rates []float64
-		for _, host := range s.Hosts[leaf.First:leaf.End] {
-			rates = append(rates, host.Gbps)
-		}
-		if len(leaf.Children) == 0 && len(rates) > 0 {
-			gbps := slices.Sorted(slices.Values(rates))[len(rates)/2]
-			byRate[gbps] = generation{gbps, cmp.Or(byRate[gbps].hosts, new(bitset.BitSet)).FlipRange(uint(leaf.First), uint(leaf.End))}
-		}
-	}
-	return slices.SortedFunc(maps.Values(byRate), func(a, b generation) int { return cmp.Compare(a.gbps, b.gbps) })
 }
