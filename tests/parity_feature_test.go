@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,12 +37,12 @@ func TestParityOfReservations(t *testing.T) {
 			c.Run("scontrol", append([]string{"create", "reservation", "ReservationName=" + name, "StartTime=now", "Duration=60", "Users=" + fmt.Sprint(os.Getuid())}, what...)...)
 		}
 		reserve("nodes", "Nodes=n[1-2]")
-		reserve("cores", "Nodes=n[9-10]", "CoreCnt=2,2")
+		reserve("cores", "Nodes=n9", "CoreCnt=2")
 		probe(t, c, "-p fast -t5 -N2 --reservation=nodes", 2, "n[1-2]")
-		probe(t, c, "-p fast -t5 -n4 --reservation=cores", 2, "n[9-10]")
+		probe(t, c, "-p fast -t5 -n2 --reservation=cores", 1, "n9")
 		probe(t, c, "-p fast -t5 -N4 --ntasks-per-node=2", 4, either(ours, hdrNodes))
 		probe(t, c, "-p fast -t5 -N4 --ntasks-per-node=3", 4, either(ours, "n[5-8]"))
-		probe(t, c, "-t5 -N8 --exclusive", 8, "n[3-8,11-12]")
+		probe(t, c, "-t5 -N9 --exclusive", 9, "n[3-8,10-12]")
 	})
 }
 
@@ -105,6 +106,19 @@ func TestParityOfPowerSaving(t *testing.T) {
 			t.Errorf("it got %s", job["NodeList"])
 		}
 		c.Wait("two nodes to be woken", func() bool { return len(cluster.Job{"NodeList": c.ReadFile("resumed")}.Nodes()) == 2 })
+	})
+}
+
+// slurmd adopts the hardware's sockets and cores only if it takes SelectType for cons_tres.
+func TestParityOfANodeWithOtherSockets(t *testing.T) {
+	hardware := regexp.MustCompile(`SocketsPerBoard=1 CoresPerSocket=(\d+) ThreadsPerCore=\d+`).
+		FindStringSubmatch(startTwelve(t, cluster.Options{Emulated: true}).Run("slurmd", "-C"))
+	if cluster.Version() > "23.02" || hardware == nil || hardware[1] == "1" {
+		t.Skip("needs Slurm 22.05 or 23.02, and one socket of several cores")
+	}
+	swapped := strings.Replace(hardware[0], "SocketsPerBoard=1 CoresPerSocket="+hardware[1], "CoresPerSocket=1 Sockets="+hardware[1], 1)
+	onBoth(t, cluster.Options{Nodes: []string{"n1 RealMemory=100 " + swapped}, Conf: "SlurmdParameters=shutdown_on_reboot"}, func(_ *testing.T, c *cluster.Cluster, _ bool) {
+		c.Slurmd["n1"].WaitLog("Node reconfigured socket/core boundaries")
 	})
 }
 
