@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 
 	"sfabric/gocore/explain"
 	"sfabric/gocore/history"
-	"sfabric/gocore/place"
 )
 
 func init() {
@@ -105,7 +103,7 @@ func explainTotals(cmd *cobra.Command, source explain.Source, within time.Durati
 			p.line("The history has no job of more than one node on a known fabric.")
 			return
 		}
-		p.row("LEVEL", "JOBS", "GB/S", "ASKED", "FELL SHORT", "IN SHADOW", "CONS_TRES GAVE", "SFABRIC WOULD", "GAIN")
+		p.row("LEVEL", "JOBS", "Gb/s", "ASKED", "FELL SHORT", "IN SHADOW", "CONS_TRES GAVE", "SFABRIC WOULD", "GAIN")
 		for _, l := range levels {
 			gain := "-"
 			if l.ShadowJobs > 0 {
@@ -124,29 +122,4 @@ func gbpsOrDash(gbps float64) string {
 		return "-"
 	}
 	return fmt.Sprintf("%.0f", gbps)
-}
-
-// printRanking shows each set's cost, and the term in which a runner-up lost most.
-func printRanking(p *page, chosen place.Candidate, runnersUp []place.Candidate) {
-	names := [...]string{"slowdown", "harm", "scarcity", "fragmentation", "hosts"}
-	terms := func(c place.Cost) [len(names)]float64 {
-		return [...]float64{c.Slowdown, c.Harm, c.Scarcity, c.Fragmentation, c.Hosts}
-	}
-	reasons := [len(names)]string{"is slower", "slows running jobs", "takes scarce fast nodes", "breaks up free leaves", "has busier or weaker nodes"}
-	p.row("SET", "LEAVES", "GB/S", "BOTTLENECK", "COST", strings.ToUpper(strings.Join(names[:], " + ")), "VERDICT")
-	for i, c := range slices.Insert(runnersUp, 0, chosen) {
-		verdict, worst, parts := "ties", 1e-9, []string{}
-		for t, term := range terms(c.Cost) {
-			parts = append(parts, fmt.Sprintf("%.3f", term))
-			if excess := term - terms(chosen.Cost)[t]; excess > worst {
-				verdict, worst = reasons[t], excess
-			}
-		}
-		if i == 0 {
-			verdict = "chosen"
-		} else if c.Cost.Total() < chosen.Cost.Total()-1e-9 {
-			verdict = "misses the floor"
-		}
-		p.row(c.Where, c.Leaves, fmt.Sprintf("%.0f", c.Gbps), c.Bottleneck, fmt.Sprintf("%.3f", c.Cost.Total()), strings.Join(parts, " + "), verdict)
-	}
 }

@@ -169,14 +169,5 @@ func (r placement) print(p *page) {
 		p.row("Short of:", fmt.Sprintf("%.0f Gb/s", r.ShortOfGbps))
 	}
 	p.line("")
-	p.row("", "WHERE", "LEAVES", "Gb/s", "COST", "= SLOWDOWN", "+ HARM", "+ SCARCITY", "+ FRAGMENTATION", "BOTTLENECK")
-	label := "chosen"
-	for _, c := range append([]place.Candidate{r.Candidate}, r.RunnersUp...) {
-		row := []any{label, c.Where, c.Leaves, fmt.Sprintf("%.0f", c.Gbps)}
-		for _, term := range []float64{c.Cost.Total(), c.Cost.Slowdown, c.Cost.Harm, c.Cost.Scarcity, c.Cost.Fragmentation} {
-			row = append(row, fmt.Sprintf("%.3f", term))
-		}
-		p.row(append(row, c.Bottleneck)...)
-		label = "runner-up"
-	}
+	printRanking(p, r.Candidate, r.RunnersUp)
 }
