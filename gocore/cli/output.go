@@ -2,6 +2,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,9 +21,10 @@ func report(cmd *cobra.Command, value any, forPeople func(*page)) error {
 		encoder.SetIndent("", "  ")
 		return encoder.Encode(value)
 	}
-	p := &page{tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)}
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16) // tabwriter writes a cell at a time
+	p := &page{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
 	forPeople(p)
-	return p.out.Flush()
+	return cmp.Or(p.out.Flush(), out.Flush())
 }
 
 // page is output for people. Names from jobs and switches pass through it, so
