@@ -28,6 +28,9 @@ GPU at its hardware score. Gb/s is the modelled rate that a level 1 job could ge
 	profile := cmd.Flags().String("profile", "", "score the hardware with the profile `NAME`")
 	nodes := cmd.Flags().Int("nodes", 2, "give the bandwidth for a job of `N` nodes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *nodes < 1 {
+			return fmt.Errorf("--nodes is %d; give a job's size, such as 16", *nodes)
+		}
 		d, err := findDoor()
 		if err != nil {
 			return err

@@ -81,6 +81,9 @@ func printHostfile(p *page, nodes []string, layout string, ranks int) {
 }
 
 func nodesToOrder(ctx context.Context, list string, args []string) ([]string, error) {
+	if len(args) == 1 && list != "" {
+		return nil, errors.New("name a job or give --nodes, not both")
+	}
 	if len(args) == 1 {
 		id, err := history.ParseJobID(args[0])
 		if err != nil {
@@ -88,7 +91,7 @@ func nodesToOrder(ctx context.Context, list string, args []string) ([]string, er
 		}
 		jobs, err := slurm.Client{}.Jobs(ctx, "--jobs="+id.String())
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("job %s: %w; see squeue, or give --nodes", id, err)
 		}
 		if len(jobs) != 1 || jobs[0].NodeList == "" {
 			return nil, fmt.Errorf("%s is not one running job; see squeue", id)

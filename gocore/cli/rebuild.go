@@ -62,6 +62,9 @@ func rebuild(cmd *cobra.Command, s *source, force bool) error {
 		options := store.Options{Now: time.Now(), Expiry: time.Duration(cfg.Fabric.KeepMissing), Force: force, From: s.from}
 		result, err = store.Update(cmd.Context(), path, found, options)
 	}
+	if errors.Is(err, fs.ErrPermission) {
+		err = fmt.Errorf("%w; run this as root or SlurmUser, or name another store with --db", err)
+	}
 	if err != nil && !result.Stored {
 		return fmt.Errorf("%w. The stored fabric stays as it was", err)
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -34,13 +35,18 @@ func Run(program *cobra.Command) int {
 
 	program.Version, program.SilenceUsage, program.SilenceErrors = Version, true, true
 	program.PersistentFlags().Bool("json", false, "print JSON for programs")
-	err := program.ExecuteContext(ctx)
+	understood := false
+	program.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	cmd, err := program.ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	if err != nil {
-		program.PrintErrf("%s: %v\n", program.Name(), err)
-		return 1
+	if err == nil {
+		return 0
 	}
-	return 0
+	program.PrintErrf("%s: %s\n", program.Name(), strings.TrimSpace(err.Error()))
+	if !understood {
+		program.PrintErrf("For its usage and an example, run: %s --help\n", cmd.CommandPath())
+	}
+	return 1
 }

@@ -114,7 +114,7 @@ func (s *source) fabric(cmd *cobra.Command, conf *slurmconf.Conf) (*topology.Fab
 	f, err := store.Load(s.storePath(conf))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("no fabric is stored at %s; run topo-rebuild, or use --from", s.storePath(conf))
+		return nil, fmt.Errorf("no fabric is stored at %s; run topo-rebuild. Away from the controller, use --from", s.storePath(conf))
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("%w; run this as root or SlurmUser, or use --from", err)
 	}
