@@ -14,6 +14,7 @@ func TestAWrongCommandLineIsToldTheNextStep(t *testing.T) {
 		"sfabric topo path n1":              "sfabric topo path --help",
 		"sfabric topo show fabric.txt":      "sfabric topo show --help",
 		"topo-rebuild fabric.txt":           "topo-rebuild --help",
+		"sfabric explain --since 7":         "such as \"90s\"",
 		"sfabric clusters --nodes 0":        "such as 16",
 		"sfabric hostfile 7 --nodes n[1-2]": "not both",
 	} {

@@ -9,12 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sfabric/gocore/config"
 	"sfabric/gocore/explain"
 	"sfabric/gocore/history"
 )
 
 func init() {
-	var since time.Duration
+	var since string
 	cmd := &cobra.Command{
 		Use:   "explain [JOB]",
 		Short: "Say why a job got its nodes or what it waits for, or sum up all jobs",
@@ -36,7 +37,7 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 			return explainJob(cmd, d.history(), args[0])
 		},
 	}
-	cmd.Flags().DurationVar(&since, "since", 0, "sum up only the jobs that started within this `time`")
+	cmd.Flags().StringVar(&since, "since", "", "sum up only the jobs that started within this `TIME`, such as 12h or 7d")
 	Sfabric.AddCommand(cmd)
 	serveHooks = append(serveHooks, func(_ context.Context, s serving) error {
 		s.history().Register(s.server)
@@ -89,10 +90,14 @@ func printPlacement(p *page, r *history.Record) {
 	}
 }
 
-func explainTotals(cmd *cobra.Command, source explain.Source, within time.Duration) error {
+func explainTotals(cmd *cobra.Command, source explain.Source, since string) error {
 	var span explain.Span
-	if within > 0 {
-		span.Since = time.Now().Add(-within)
+	if since != "" {
+		var within config.Duration
+		if err := within.UnmarshalTOML(since); err != nil {
+			return fmt.Errorf("--since: %w", err)
+		}
+		span.Since = time.Now().Add(-time.Duration(within))
 	}
 	levels, err := source.Totals(cmd.Context(), span)
 	if err != nil {

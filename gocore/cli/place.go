@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bits-and-blooms/bitset"
 	"github.com/spf13/cobra"
@@ -93,7 +92,7 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 
 // readTerms sets the level, traffic and floor, and returns the rate asked for.
 func (w *whatIf) readTerms(site *fabricSite, r *place.Request) (float64, error) {
-	if err := r.Traffic.UnmarshalText([]byte(strings.ToLower(w.traffic))); err != nil {
+	if err := r.Traffic.UnmarshalText([]byte(w.traffic)); err != nil {
 		return 0, err
 	}
 	r.Level = place.Level(cmp.Or(w.level, int(site.Config.DefaultLevel)))

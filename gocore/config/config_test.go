@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -20,11 +21,12 @@ func TestErrorsNameTheLineAndTheKey(t *testing.T) {
 		"\nmode = 'yes'":                                    `line 2 (last key "mode"): mode "yes"`,
 		"[qos]\ngold = 0":                                   `line 2 (last key "qos.gold"): 0 is not a level`,
 		"[level.1]\nwait = 30":                              `line 2 (last key "level.1.wait"): 30 is not a time`,
+		"[level.1]\nwait = '1h1d'":                          `1h1d is not a time`,
 		"[level.1]\nfloor = '25GB/s'":                       `line 2 (last key "level.1.floor"): "25GB/s" is not a rate in bits`,
 		"[[rule]]\nname = '[a'":                             `line 2 (last key "rule.name")`,
 		"[[rule]]\nprofile = 'none'":                        `profile "none"`,
 		"\n[placement]\ncomm_share = [2.0, 0.0, 0, 0, 0.0]": `line 2 (key "placement")`,
-		"mode = on": "line 1",
+		"mode = on":                                         "line 1",
 	} {
 		if _, err := ParseFile(text, "fabric.toml"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %s", text, err, want)
@@ -90,5 +92,16 @@ func TestTheExampleShowsTheDefaultsAndItsExamplesParse(t *testing.T) {
 	}
 	if _, err := Parse(regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(string(text), "$1")); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestTimesMayBeInDaysAndWordsInCapitals(t *testing.T) {
+	c, err := Parse("mode = 'Shadow'\nlevel.1.wait = '1.5d'\n[[rule]]\ntraffic = 'HALO'\nuses = 'IO'")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := Terms{Mode: Shadow, Level: 3, Traffic: place.Halo, Uses: "io"}
+	if got := c.Terms(Submission{}); !reflect.DeepEqual(got, want) || c.Levels.One.Wait != Duration(36*time.Hour) {
+		t.Errorf("got %+v and a wait of %v", got, time.Duration(c.Levels.One.Wait))
 	}
 }

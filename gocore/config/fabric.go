@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 
 	"sfabric/topology"
@@ -18,11 +16,11 @@ import (
 type Fabric struct {
 	// Discover holds one command for each fabric.
 	Discover        Commands `toml:"discover"`
-	DiscoverTimeout Span     `toml:"discover_timeout"`
+	DiscoverTimeout Duration `toml:"discover_timeout"`
 	// KeepMissing is how long a missing host keeps its last known place.
-	KeepMissing Span `toml:"keep_missing"`
+	KeepMissing Duration `toml:"keep_missing"`
 	// StaleAfter is how long sfabric check accepts no successful discovery.
-	StaleAfter Span `toml:"stale_after"`
+	StaleAfter Duration `toml:"stale_after"`
 
 	NamePattern    *regexp.Regexp `toml:"name_pattern"`
 	GUIDMap        string         `toml:"guid_map"`
@@ -36,27 +34,10 @@ type Fabric struct {
 func defaultFabric() Fabric {
 	return Fabric{
 		Discover:        Commands{{"ibnetdiscover"}},
-		DiscoverTimeout: Span(5 * time.Minute),
-		KeepMissing:     Span(30 * 24 * time.Hour),
-		StaleAfter:      Span(24 * time.Hour),
+		DiscoverTimeout: Duration(5 * time.Minute),
+		KeepMissing:     Duration(30 * 24 * time.Hour),
+		StaleAfter:      Duration(24 * time.Hour),
 	}
-}
-
-// Span is a length of time.
-type Span time.Duration
-
-// UnmarshalTOML reads "90s", "12h" or "30d".
-func (s *Span) UnmarshalTOML(value any) error {
-	text, unit := fmt.Sprint(value), time.Duration(1)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		text, unit = days+"h", 24
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 || d > math.MaxInt64/unit {
-		return fmt.Errorf(`%v is not a time such as "90s", "12h" or "30d"`, value)
-	}
-	*s = Span(d * unit)
-	return nil
 }
 
 // Commands are programs with their arguments, run with no shell.

@@ -48,10 +48,11 @@ func (r Resource) Index() int { return slices.Index(Resources[:], r) }
 
 // UnmarshalText accepts only the known resources.
 func (r *Resource) UnmarshalText(text []byte) error {
-	if len(text) > 0 && Resource(text).Index() < 0 {
+	word := Resource(strings.ToLower(string(text)))
+	if word != "" && word.Index() < 0 {
 		return fmt.Errorf("resource %q is not cpu, memory, io, disk or net", text)
 	}
-	*r = Resource(text)
+	*r = word
 	return nil
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -86,7 +87,7 @@ const (
 
 // UnmarshalText accepts only the known modes.
 func (m *Mode) UnmarshalText(text []byte) error {
-	if *m = Mode(text); !slices.Contains([]Mode{Off, Shadow, On}, *m) {
+	if *m = Mode(strings.ToLower(string(text))); !slices.Contains([]Mode{Off, Shadow, On}, *m) {
 		return fmt.Errorf(`mode %q is not "off", "shadow" or "on"`, text)
 	}
 	return nil
@@ -122,13 +123,18 @@ func (c *JobCount) UnmarshalTOML(value any) error {
 // Duration is a time.Duration that must have its unit.
 type Duration time.Duration
 
-// UnmarshalTOML reads "30m" or "1h30m".
+// UnmarshalTOML reads "250ms", "1h30m" or "30d".
 func (d *Duration) UnmarshalTOML(value any) error {
-	parsed, err := time.ParseDuration(fmt.Sprint(value))
-	if err != nil || parsed < 0 {
-		return fmt.Errorf(`%v is not a time with its unit, such as "250ms", "30m" or "2h"`, value)
+	text, unit := fmt.Sprint(value), time.Duration(1)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		text, unit = days+"h", 24
 	}
-	*d = Duration(parsed)
+	parsed, err := time.ParseDuration(text)
+	// "1h1d" would count its hours as days.
+	if err != nil || parsed < 0 || parsed > math.MaxInt64/unit || unit > 1 && strings.Trim(text, "0123456789.") != "h" {
+		return fmt.Errorf(`%v is not a time with its unit, such as "90s", "12h" or "30d"`, value)
+	}
+	*d = Duration(parsed * unit)
 	return nil
 }
 

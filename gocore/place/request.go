@@ -5,6 +5,7 @@ package place
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
@@ -32,10 +33,11 @@ const (
 
 // UnmarshalText accepts only the known patterns.
 func (t *Traffic) UnmarshalText(text []byte) error {
-	if !slices.Contains([]Traffic{"", AllToAll, Halo, AllReduce}, Traffic(text)) {
+	word := Traffic(strings.ToLower(string(text)))
+	if !slices.Contains([]Traffic{"", AllToAll, Halo, AllReduce}, word) {
 		return fmt.Errorf("traffic %q is not alltoall, halo or allreduce", text)
 	}
-	*t = Traffic(text)
+	*t = word
 	return nil
 }
 
