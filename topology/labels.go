@@ -82,8 +82,13 @@ var serviceName = regexp.MustCompile(`(?i)(^|[-_\d])(login|frontend|head|master|
 // GuessComputeNodes splits the hosts by their names, for when Slurm cannot say
 // which are compute nodes. Names that most hosts have are those of compute nodes.
 func (t *Tree) GuessComputeNodes() (compute, service []string) {
+	serves := map[string]bool{} // the pattern is slow, and most names differ only in their digits
 	for _, h := range t.Hosts {
-		if serviceName.MatchString(h.Name) {
+		shape := strings.Map(zeroDigit, h.Name)
+		if _, known := serves[shape]; !known {
+			serves[shape] = serviceName.MatchString(shape)
+		}
+		if serves[shape] {
 			service = append(service, h.Name)
 		} else {
 			compute = append(compute, h.Name)
@@ -93,4 +98,11 @@ func (t *Tree) GuessComputeNodes() (compute, service []string) {
 		return append(compute, service...), nil
 	}
 	return compute, service
+}
+
+func zeroDigit(r rune) rune {
+	if '0' <= r && r <= '9' {
+		return '0'
+	}
+	return r
 }
