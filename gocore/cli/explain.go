@@ -27,12 +27,16 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 		Example: "  sfabric explain 1234\n  sfabric explain 1234_7 --json\n  sfabric explain --since 24h",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			span, err := lastSpan(since)
+			if err != nil {
+				return err
+			}
 			d, err := findDoor()
 			if err != nil {
 				return err
 			}
 			if len(args) == 0 {
-				return explainTotals(cmd, d.history(), since)
+				return explainTotals(cmd, d.history(), span)
 			}
 			return explainJob(cmd, d.history(), args[0])
 		},
@@ -90,15 +94,18 @@ func printPlacement(p *page, r *history.Record) {
 	}
 }
 
-func explainTotals(cmd *cobra.Command, source explain.Source, since string) error {
-	var span explain.Span
-	if since != "" {
-		var within config.Duration
-		if err := within.UnmarshalTOML(since); err != nil {
-			return fmt.Errorf("--since: %w", err)
-		}
-		span.Since = time.Now().Add(-time.Duration(within))
+func lastSpan(since string) (explain.Span, error) {
+	if since == "" {
+		return explain.Span{}, nil
 	}
+	var within config.Duration
+	if err := within.UnmarshalTOML(since); err != nil {
+		return explain.Span{}, fmt.Errorf("--since: %w", err)
+	}
+	return explain.Span{Since: time.Now().Add(-time.Duration(within))}, nil
+}
+
+func explainTotals(cmd *cobra.Command, source explain.Source, span explain.Span) error {
 	levels, err := source.Totals(cmd.Context(), span)
 	if err != nil {
 		return err
