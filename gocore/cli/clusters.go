@@ -52,7 +52,7 @@ GPU at its hardware score. Gb/s is the modelled rate that a level 1 job could ge
 
 	serveHooks = append(serveHooks, func(ctx context.Context, s serving) error {
 		publisher := &dispatch.Publisher{Server: s.server, Conf: s.conf, Nodes: s.nodes, Fabric: func() (*topology.Tree, *config.Config, error) {
-			site, err := (&source{}).load(cmd)
+			site, err := storedSite.current(s.conf)
 			if err != nil {
 				return nil, nil, err
 			}

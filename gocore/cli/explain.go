@@ -31,7 +31,7 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 			if err != nil {
 				return err
 			}
-			d, err := findDoor()
+			d, err := findDoorToAsk(cmd)
 			if err != nil {
 				return err
 			}

@@ -109,8 +109,11 @@ func orderAnywhere(cmd *cobra.Command, src *source, nodes []string) (order hostO
 	if err == nil {
 		return orderNodes(site.Tree, nodes), nil
 	}
-	d, errDoor := findDoor()
-	if src.given() || errDoor != nil {
+	if src.given() {
+		return order, err
+	}
+	d, errDoor := findDoorToAsk(cmd)
+	if errDoor != nil {
 		return order, err
 	}
 	if errServe := d.Ask(cmd.Context(), hostOrderPath, hostlist.Compress(nodes), &order); errServe != nil {

@@ -27,7 +27,7 @@ It asks sfabric serve, so it works on any machine of the cluster.`,
 				query.By = "cpu"
 			}
 			query.Only = strings.Join(args, ",")
-			d, err := findDoor()
+			d, err := findDoorToAsk(cmd)
 			if err != nil {
 				return err
 			}

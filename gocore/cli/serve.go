@@ -12,26 +12,7 @@ import (
 	"sfabric/gocore/collector"
 	"sfabric/gocore/config"
 	"sfabric/gocore/serve"
-	"sfabric/gocore/slurmconf"
 )
-
-// door is how this machine reaches sfabric serve, with the files that say so.
-type door struct {
-	serve.Site
-	conf   *slurmconf.Conf
-	config *config.Config
-}
-
-func findDoor() (d door, err error) {
-	if d.conf, err = slurmconf.Read(slurmconf.Path()); err != nil {
-		return d, err
-	}
-	if d.config, err = config.Read(config.Beside(d.conf.Path)); err != nil {
-		return d, err
-	}
-	d.Site, err = serve.SiteOf(d.conf, d.config.Serve)
-	return d, err
-}
 
 // serving is a sfabric serve that is about to listen.
 type serving struct {
@@ -89,6 +70,7 @@ func prepareServing() (s serving, err error) {
 	if s.nodes, err = collector.New(s.conf, s.config.Nodes); err != nil {
 		return s, err
 	}
+	storedSite.config = s.config
 	s.server = serve.NewServer(s.Site)
 	s.nodes.Register(s.server)
 	return s, nil

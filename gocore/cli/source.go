@@ -44,14 +44,19 @@ type fabricSite struct {
 
 // load reads slurm.conf, fabric.toml and the fabric, and builds the tree.
 func (s *source) load(cmd *cobra.Command) (*fabricSite, error) {
+	c, err := config.Read(config.Beside(slurmconf.Path()))
+	if err != nil {
+		return nil, err
+	}
+	return s.loadUnder(cmd, c)
+}
+
+func (s *source) loadUnder(cmd *cobra.Command, c *config.Config) (*fabricSite, error) {
 	conf, err := s.slurmConf()
 	if err != nil {
 		return nil, err
 	}
-	site := &fabricSite{Slurm: conf}
-	if site.Config, err = config.Read(config.Beside(slurmconf.Path())); err != nil {
-		return nil, err
-	}
+	site := &fabricSite{Slurm: conf, Config: c}
 	if site.Fabric, err = s.fabric(cmd, conf); err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ var storedSite siteCache
 type siteCache struct {
 	mu       sync.Mutex
 	site     *fabricSite
+	config   *config.Config // the last good one, which stays in force as in the plugin
 	modified [3]time.Time
 }
 
@@ -46,10 +47,12 @@ func (c *siteCache) reload(conf *slurmconf.Conf) error {
 	if c.site != nil && modified == c.modified {
 		return nil
 	}
-	if _, err := config.Read(config.Beside(conf.Path)); err != nil && c.site != nil {
-		return nil // as in the plugin, the last good fabric.toml stays in force
+	if read, err := config.Read(config.Beside(conf.Path)); err == nil {
+		c.config = read
+	} else if c.config == nil {
+		return err
 	}
-	site, err := new(source).load(Sfabric)
+	site, err := new(source).loadUnder(Sfabric, c.config)
 	if err == nil {
 		c.site, c.modified = site, modified
 	}

@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/BurntSushi/toml"
 )
 
 // Serve is the [serve] table: where sfabric serve listens and is found.
@@ -27,4 +29,15 @@ func (p *Port) UnmarshalTOML(value any) error {
 	}
 	*p = Port(number)
 	return nil
+}
+
+// ReadServe returns the defaults with only the [serve] table of a file, whatever
+// mistakes its other tables have.
+func ReadServe(path string) (*Config, error) {
+	c := Default()
+	only := struct {
+		Serve *Serve `toml:"serve"`
+	}{&c.Serve}
+	_, err := toml.DecodeFile(path, &only)
+	return c, err
 }
