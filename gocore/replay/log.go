@@ -54,7 +54,7 @@ func ReadLog(r io.Reader, perNode int) (Log, error) {
 	case f == nil:
 		return Log{}, errors.New("this is neither an SWF log nor sacct's output with its header line; " + sacctAdvice)
 	case len(log.Jobs) == 0:
-		return Log{}, fmt.Errorf("it holds no job that ran, job steps aside; %d never did", log.NeverRan)
+		return Log{}, fmt.Errorf("it holds no job that ran: %d never started, and steps such as 12.0 do not count; export a longer time", log.NeverRan)
 	}
 	slices.SortStableFunc(log.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
 	for i := range slices.Backward(log.Jobs) {
