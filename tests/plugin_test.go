@@ -43,8 +43,8 @@ func startTwelve(t *testing.T, o cluster.Options) *cluster.Cluster {
 	if !strings.Contains(o.Conf, "PartitionName") {
 		o.Conf += "\n" + levelPartitions
 	}
-	// With no slurmdbd, that release's main scheduler finds every account invalid.
-	o.Accounting = o.Accounting || cluster.Version() == "23.11"
+	// With no slurmdbd, these releases' main scheduler finds every account invalid.
+	o.Accounting = o.Accounting || cluster.Version() == "23.11" || cluster.Version() == "24.05"
 	files := map[string]string{"fabric.toml": partitionLevels}
 	for name, text := range o.Files {
 		files[name] = text + files[name]
