@@ -55,6 +55,12 @@ func (e *Engine) Plan(q *Query) (plan Plan, planned bool) {
 // plan proposes the best free nodes, and behind them all that the job may have,
 // so that it starts whenever stock Slurm would start it.
 func (e *Engine) plan(q *Query, terms terms) Plan {
+	// sbatch --test-only would take no answer for "never", so it is told to try all
+	// nodes later. Backfill is not: it would reserve nodes that the job may not have.
+	var unheld []Attempt
+	if q.Question == When && !q.Backfill {
+		unheld = e.anywhere(q, q.Offers, false)
+	}
 	open, why := e.unbarred(q, terms)
 	anywhere := e.anywhere(q, open, why != "")
 	wait, waits := e.floorWait(q, open, terms)
@@ -75,11 +81,7 @@ func (e *Engine) plan(q *Query, terms terms) Plan {
 	if why != "" {
 		retry := time.Now().Add(time.Minute)
 		e.holdUntil(retry)
-		// sbatch --test-only would take no answer for "never". Backfill gets none,
-		// because it would keep other jobs off nodes that this one may not have.
-		if q.Question == When && !q.Backfill {
-			anywhere = append(anywhere, later(e.anywhere(q, q.Offers, false), retry, false)...)
-		}
+		anywhere = append(anywhere, later(unheld, retry, false)...)
 	}
 	return Plan{anywhere, why}
 }
@@ -91,7 +93,7 @@ func (e *Engine) unbarred(q *Query, terms terms) (open []Offer, why string) {
 		return q.Offers, ""
 	}
 	var anyHeld, anyFull bool
-	open = slices.DeleteFunc(slices.Clone(q.Offers), func(o Offer) bool {
+	open = slices.DeleteFunc(q.Offers, func(o Offer) bool {
 		// A sleeping node has no heartbeat, and would never be woken.
 		isHeld := held != nil && held.Test(uint(o.Node)) && (!o.Asleep || e.view.Alive(int(o.Node)))
 		isFull := terms.Slots > 0 && running[o.Node] >= terms.Slots
