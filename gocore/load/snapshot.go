@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -85,7 +86,7 @@ func (s *Snapshot) Write(path string) error {
 		data, _ = binary.Append(data, order, part) // every part has a fixed size
 	}
 	data = append(data, s.ports...)
-	return renameio.WriteFile(path, order.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o644)
+	return renameio.WriteFile(path, order.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o644, renameio.WithTempDir(filepath.Dir(path)))
 }
 
 // Read loads a snapshot. The error is fs.ErrNotExist where no collector has run.
