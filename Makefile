@@ -109,7 +109,7 @@ lint: build-deps $(GO)
 	$(GO) vet ./...
 	scripts/golangci-lint run --allow-parallel-runners ./...
 	@command -v npx >/dev/null || scripts/deps npm
-	npx --yes --package typescript@5.9 tsc -p gocore/web
+	npx --yes --package typescript@5.9 tsc -p gocore/view/web
 
 # These run as programs, not through go run, so that Ctrl-C waits for the cleanup.
 

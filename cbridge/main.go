@@ -19,8 +19,8 @@ import (
 	"unicode"
 	"unsafe"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/engine"
+	"sfabric/gocore/scheduler/engine"
+	"sfabric/gocore/site/config"
 )
 
 // Arrays cross the border as they lie, so these fail to compile if the layouts part.

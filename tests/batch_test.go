@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"sfabric/gocore/batch"
+	"sfabric/gocore/submit/batch"
 	"sfabric/tests/cluster"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"sfabric/gocore/batch"
-	"sfabric/gocore/dispatch"
+	"sfabric/gocore/submit/batch"
+	"sfabric/gocore/submit/dispatch"
 	"sfabric/tests/cluster"
 	"sfabric/topology/synthetic"
 )

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"sfabric/gocore/calibrate"
-	"sfabric/gocore/collector"
-	"sfabric/gocore/munge"
-	"sfabric/gocore/serve"
-	"sfabric/gocore/telemetry"
+	"sfabric/gocore/node/calibrate"
+	"sfabric/gocore/node/collector"
+	"sfabric/gocore/node/telemetry"
+	"sfabric/gocore/site/munge"
+	"sfabric/gocore/site/serve"
 	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
 )

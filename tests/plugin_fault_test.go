@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"sfabric/gocore/history"
-	"sfabric/gocore/telemetry"
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/scheduler/status"
 	"sfabric/tests/cluster"
 	"sfabric/topology/store"
 )
@@ -127,7 +127,7 @@ func TestRepeatedPanicsAndOverrunsSwitchToStock(t *testing.T) {
 	probe(t, c, "-p fast -N4 -J overrun", 4, twelveNodes, "a fault in sfabric")
 	expectLogged(t, c, "overran its budget", 1)
 	probe(t, c, "-p fast -N4", 4, hdrNodes)
-	waitStatus(c, "the ledger to outlast the fault", func(s telemetry.Status) bool { return s.Faults > 0 && s.Uplinks["i1-leaf0"] > 0 })
+	waitStatus(c, "the ledger to outlast the fault", func(s status.Plugin) bool { return s.Faults > 0 && s.Uplinks["i1-leaf0"] > 0 })
 	probe(t, c, "-p fast -N4 -J panic", 4, twelveNodes, "a fault in sfabric")
 	probe(t, c, "-p fast -N4 -J panic", 4, twelveNodes, "a fault in sfabric")
 	expectLogged(t, c, "nil pointer dereference", 1)
@@ -212,5 +212,5 @@ func TestReconfiguresAndRebuildsUnderLoad(t *testing.T) {
 	if len(jobs) != 8*len(arrays) {
 		t.Errorf("%d jobs ran, want %d", len(jobs), 8*len(arrays))
 	}
-	waitStatus(c, "an empty ledger", func(s telemetry.Status) bool { return s.RunningJobs == 0 && len(s.Uplinks) == 0 && s.Faults == 0 })
+	waitStatus(c, "an empty ledger", func(s status.Plugin) bool { return s.RunningJobs == 0 && len(s.Uplinks) == 0 && s.Faults == 0 })
 }

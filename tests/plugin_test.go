@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"sfabric/gocore/explain"
-	"sfabric/gocore/telemetry"
+	"sfabric/gocore/scheduler/status"
+	"sfabric/gocore/view/explain"
 	"sfabric/tests/cluster"
 	"sfabric/topology/hostlist"
 )
@@ -103,9 +103,9 @@ func reload(c *cluster.Cluster, toml string) {
 	waitLogged(c, "sfabric: reloaded", func() { c.WriteFile("fabric.toml", toml+partitionLevels) })
 }
 
-func waitStatus(c *cluster.Cluster, what string, done func(telemetry.Status) bool) {
+func waitStatus(c *cluster.Cluster, what string, done func(status.Plugin) bool) {
 	c.Wait(what, func() bool {
-		s, err := telemetry.Read(c.Path("state", telemetry.FileName))
+		s, err := status.Read(c.Path("state", status.FileName))
 		return err == nil && done(s)
 	})
 }
@@ -284,7 +284,7 @@ func TestTheLedgerFollowsTheJobs(t *testing.T) {
 	t.Parallel()
 	c := startTwelve(t, cluster.Options{})
 	uplinks := func(step, want string) {
-		waitStatus(c, fmt.Sprintf("load on just %q after %s", want, step), func(s telemetry.Status) bool {
+		waitStatus(c, fmt.Sprintf("load on just %q after %s", want, step), func(s status.Plugin) bool {
 			var leaves []string
 			for name := range s.Uplinks {
 				if strings.Contains(name, "leaf") {
@@ -300,7 +300,7 @@ func TestTheLedgerFollowsTheJobs(t *testing.T) {
 	c.WaitState(id, "RUNNING")
 	uplinks("the start", three)
 	c.Slurmctld.Stop()
-	if err := os.Remove(c.Path("state", telemetry.FileName)); err != nil {
+	if err := os.Remove(c.Path("state", status.FileName)); err != nil {
 		t.Fatal(err)
 	}
 	c.Slurmctld.Start()

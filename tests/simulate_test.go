@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"sfabric/gocore/replay"
+	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 )
 

@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"sfabric/gocore/munge"
-	"sfabric/gocore/serve"
-	"sfabric/gocore/telemetry"
+	"sfabric/gocore/node/telemetry"
+	"sfabric/gocore/site/munge"
+	"sfabric/gocore/site/serve"
 	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
 	"sfabric/topology"

@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/agent"
-	"sfabric/gocore/config"
-	"sfabric/gocore/slurmconf"
-	"sfabric/gocore/telemetry"
+	"sfabric/gocore/node/agent"
+	"sfabric/gocore/node/telemetry"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurmconf"
 )
 
-func init() {
+func agentCommand() *cobra.Command {
 	var a agent.Agent
 	var once bool
 	var servers []string
@@ -49,7 +49,7 @@ neither Slurm nor MUNGE.`,
 	flags.StringVar(&a.Cgroup, "cgroup", "", "measure the CPU of this cgroup v2 `folder`, for a node that is part of a machine")
 	flags.Float64Var(&a.CgroupCPUs, "cgroup-cpus", 1, "how many CPUs that cgroup may use")
 	flags.StringVar(&a.Root, "root", "/", "the `folder` that holds the node's proc and sys, for an agent in a container")
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 func fillFromConf(a *agent.Agent, conf *slurmconf.Conf) {
@@ -58,23 +58,23 @@ func fillFromConf(a *agent.Agent, conf *slurmconf.Conf) {
 
 func runAgent(cmd *cobra.Command, a *agent.Agent, servers []string) error {
 	logTo(cmd)
-	d, err := findDoor()
+	local, err := findClient()
 	if err != nil {
 		return err
 	}
-	if !d.Privileged(uint32(os.Geteuid())) {
+	if !local.Privileged(uint32(os.Geteuid())) {
 		return errors.New("only root and SlurmUser may send reports; run the agent as one of them, or add --once")
 	}
 	for _, server := range servers {
 		if _, _, err := net.SplitHostPort(server); err != nil {
 			return fmt.Errorf("--server: %w; write host:port", err)
 		}
-		d.Addresses = servers
+		local.Addresses = servers
 	}
-	fillFromConf(a, d.conf)
+	fillFromConf(a, local.conf)
 	runtime.GOMAXPROCS(1) // a thread on every core of a large node would only disturb its jobs
-	slog.Info("reporting", "node", a.Name, "to", d.Addresses)
-	a.Run(cmd.Context(), d.Site, time.Duration(d.config.Nodes.Interval))
+	slog.Info("reporting", "node", a.Name, "to", local.Addresses)
+	a.Run(cmd.Context(), local.Site, time.Duration(local.config.Nodes.Interval))
 	return nil
 }
 

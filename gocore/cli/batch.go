@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"sfabric/gocore/batch"
-	"sfabric/gocore/slurm"
+	"sfabric/gocore/site/slurm"
+	"sfabric/gocore/submit/batch"
 )
 
-func init() {
+func batchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "batch (--items N | --lines FILE) [--unit U] [SBATCH OPTIONS] -- COMMAND [ARGUMENTS]",
 		Short: "Split items into subtasks and run them as job arrays",
@@ -54,7 +54,7 @@ submits only what Slurm never got. Use --again to run the work a second time.`,
 		return submitBatch(cmd, b, batch.Request{}, flags.wait)
 	})
 	cmd.AddCommand(batchStatusCommand(), batchRetryCommand(), batchListCommand())
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 type batchFlags struct {

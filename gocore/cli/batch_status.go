@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/batch"
+	"sfabric/gocore/submit/batch"
 )
 
 const failuresShown = 20

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/batch"
-	"sfabric/gocore/slurm"
+	"sfabric/gocore/site/slurm"
+	"sfabric/gocore/submit/batch"
 )
 
 // submitBatch reports what Slurm was given, also when some of it was refused.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/agent"
-	"sfabric/gocore/calibrate"
-	"sfabric/gocore/collector"
-	"sfabric/gocore/score"
+	"sfabric/gocore/node/agent"
+	"sfabric/gocore/node/calibrate"
+	"sfabric/gocore/node/collector"
+	"sfabric/gocore/node/score"
 	"sfabric/topology/hostlist"
 )
 
@@ -22,7 +22,7 @@ type calibrateOptions struct {
 	here, reset       bool
 }
 
-func init() {
+func calibrateCommand() *cobra.Command {
 	var o calibrateOptions
 	cmd := &cobra.Command{
 		Use:   "calibrate [flags] [-- SALLOC_OPTION...]",
@@ -49,7 +49,7 @@ the same path.`,
 	flags.BoolVar(&o.here, "here", false, "benchmark this machine, without Slurm, and store nothing")
 	flags.BoolVar(&o.reset, "reset", false, "forget all results, and go back to the tables")
 	cmd.MarkFlagsMutuallyExclusive("nodes", "here", "reset")
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 func measureHere(cmd *cobra.Command, gpuCommand string) error {
@@ -70,15 +70,15 @@ func measurementCells(m score.Measurement) []any {
 }
 
 func (o calibrateOptions) run(cmd *cobra.Command, sallocOptions []string) error {
-	d, err := findDoor()
+	local, err := findClient()
 	if err != nil {
 		return err
 	}
-	if !d.Privileged(uint32(os.Geteuid())) {
+	if !local.Privileged(uint32(os.Geteuid())) {
 		return errors.New("only root and SlurmUser may change the scores; --here needs neither")
 	}
 	if o.reset {
-		if err := d.Ask(cmd.Context(), collector.CalibrationPath, collector.Calibration{Reset: true}, &struct{}{}); err != nil {
+		if err := local.Ask(cmd.Context(), collector.CalibrationPath, collector.Calibration{Reset: true}, &struct{}{}); err != nil {
 			return err
 		}
 		return report(cmd, []calibrate.Result{}, func(p *page) { p.line("The scores now come from the tables alone.") })
@@ -95,7 +95,7 @@ func (o calibrateOptions) run(cmd *cobra.Command, sallocOptions []string) error 
 		Command: []string{self, "calibrate", "--here", "--json", "--gpu-command=" + o.gpuCommand},
 		Options: sallocOptions, Wait: o.wait,
 	}
-	results, err := jobs.Calibrate(cmd.Context(), d.Site, names)
+	results, err := jobs.Calibrate(cmd.Context(), local.Site, names)
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/check"
-	"sfabric/gocore/config"
-	"sfabric/gocore/slurmconf"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stored"
+	"sfabric/gocore/view/check"
 	"sfabric/topology/store"
 )
 
-func init() {
+func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "List what is wrong with the fabric and the configuration, with fixes",
@@ -37,7 +38,7 @@ placed by the fabric as configured.`,
 		}
 		return err
 	}
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 // diagnose goes on past each thing that it cannot load, as far as it can.
@@ -52,7 +53,7 @@ func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
 	if failed(err, "slurm-conf", "slurm.conf", "correct the file, or run this where Slurm is configured") && !s.given() {
 		return found
 	}
-	site := &fabricSite{Slurm: conf}
+	site := &stored.Site{Slurm: conf}
 	site.Config, err = config.Read(config.Beside(slurmconf.Path()))
 	if failed(err, "fabric-toml", config.FileName, "correct it; slurmctld keeps the last good one, and topo-rebuild does not run") {
 		site.Config = config.Default()
@@ -68,7 +69,7 @@ func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
 	return found
 }
 
-func checkSite(s *source, site *fabricSite, conf *slurmconf.Conf) (found []check.Finding) {
+func checkSite(s *source, site *stored.Site, conf *slurmconf.Conf) (found []check.Finding) {
 	if conf != nil && os.Getenv("SLURM_CONF") != "" {
 		// That the chosen slurm.conf matches no host is then a finding.
 		site.Slurm, site.Naming.Nodes, site.Naming.Hostnames = conf, conf.Nodes, conf.Hostnames

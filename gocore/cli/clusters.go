@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,12 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/dispatch"
-	"sfabric/topology"
+	"sfabric/gocore/submit/dispatch"
 )
 
-func init() {
+func clustersCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clusters",
 		Short: "Show each cluster's capacity, use, software and links",
@@ -31,14 +28,14 @@ GPU at its hardware score. Gb/s is the modelled rate that a level 1 job could ge
 		if *nodes < 1 {
 			return fmt.Errorf("--nodes is %d; give a job's size, such as 16", *nodes)
 		}
-		d, err := findDoor()
+		local, err := findClient()
 		if err != nil {
 			return err
 		}
-		if *profile != "" && !d.config.Nodes.HasProfile(*profile) {
-			return fmt.Errorf("there is no profile %q; choose from %s", *profile, strings.Join(slices.Sorted(maps.Keys(d.config.Nodes.Profiles)), ", "))
+		if *profile != "" && !local.config.Nodes.HasProfile(*profile) {
+			return fmt.Errorf("there is no profile %q; choose from %s", *profile, strings.Join(slices.Sorted(maps.Keys(local.config.Nodes.Profiles)), ", "))
 		}
-		clusters, err := d.layer().Gather(cmd.Context(), *profile)
+		clusters, err := local.layer().Gather(cmd.Context(), *profile)
 		if err != nil {
 			warn(cmd, []string{err.Error()})
 		}
@@ -48,23 +45,11 @@ GPU at its hardware score. Gb/s is the modelled rate that a level 1 job could ge
 		}
 		return err
 	}
-	Sfabric.AddCommand(cmd)
-
-	serveHooks = append(serveHooks, func(ctx context.Context, s serving) error {
-		publisher := &dispatch.Publisher{Server: s.server, Conf: s.conf, Nodes: s.nodes, Fabric: func() (*topology.Tree, *config.Config, error) {
-			site, err := storedSite.current(s.conf)
-			if err != nil {
-				return nil, nil, err
-			}
-			return site.Tree, site.Config, nil
-		}}
-		publisher.Start(ctx, s.config.Dispatch)
-		return nil
-	})
+	return cmd
 }
 
-func (d door) layer() dispatch.Layer {
-	return dispatch.Layer{Site: d.Site, Conf: d.conf, Table: d.config.Dispatch}
+func (local client) layer() dispatch.Layer {
+	return dispatch.Layer{Site: local.Site, Conf: local.conf, Table: local.config.Dispatch}
 }
 
 func printClusters(p *page, clusters []dispatch.Cluster, nodes int) {

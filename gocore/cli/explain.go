@@ -2,19 +2,18 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/explain"
-	"sfabric/gocore/history"
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/view/explain"
 )
 
-func init() {
+func explainCommand() *cobra.Command {
 	var since string
 	cmd := &cobra.Command{
 		Use:   "explain [JOB]",
@@ -31,26 +30,22 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 			if err != nil {
 				return err
 			}
-			d, err := findDoorToAsk(cmd)
+			local, err := findClientToAsk(cmd)
 			if err != nil {
 				return err
 			}
 			if len(args) == 0 {
-				return explainTotals(cmd, d.history(), span)
+				return explainTotals(cmd, local.history(), span)
 			}
-			return explainJob(cmd, d.history(), args[0])
+			return explainJob(cmd, local.history(), args[0])
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "", "sum up only the jobs that started within this `TIME`, such as 12h or 7d")
-	Sfabric.AddCommand(cmd)
-	serveHooks = append(serveHooks, func(_ context.Context, s serving) error {
-		s.history().Register(s.server)
-		return nil
-	})
+	return cmd
 }
 
-func (d door) history() explain.Source {
-	return explain.Source{StateDir: d.conf.StateDir(), Site: d.Site}
+func (local client) history() explain.Source {
+	return explain.Source{StateDir: local.conf.StateDir(), Site: local.Site}
 }
 
 func explainJob(cmd *cobra.Command, source explain.Source, job string) error {

@@ -6,30 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/history"
-	"sfabric/gocore/serve"
-	"sfabric/gocore/slurm"
-	"sfabric/topology"
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/site/slurm"
+	"sfabric/gocore/view/hostfile"
 	"sfabric/topology/hostlist"
 )
 
-const hostOrderPath = "/v1/hostfile"
-
-// hostOrder is a job's nodes, those of one switch together.
-type hostOrder struct {
-	Nodes []string `json:"nodes"`
-	// Unknown nodes are not in the fabric, and come last in Nodes.
-	Unknown []string `json:"unknown,omitempty"`
-}
-
 var hostfileFormats = map[string]string{"plain": "", "openmpi": "%s slots=%d", "mpich": "%s:%d"}
 
-func init() {
+func hostfileCommand() *cobra.Command {
 	var list, format string
 	var ranks int
 	cmd := &cobra.Command{
@@ -64,8 +53,7 @@ it needs no argument; where the store is out of reach it asks sfabric serve.`,
 		}
 		return report(cmd, order, func(p *page) { printHostfile(p, order.Nodes, layout, ranks) })
 	}
-	Sfabric.AddCommand(cmd)
-	serveHooks = append(serveHooks, serveHostOrder)
+	return cmd
 }
 
 func printHostfile(p *page, nodes []string, layout string, ranks int) {
@@ -104,56 +92,20 @@ func nodesToOrder(ctx context.Context, list string, args []string) ([]string, er
 	return hostlist.Expand(list)
 }
 
-func orderAnywhere(cmd *cobra.Command, src *source, nodes []string) (order hostOrder, err error) {
+func orderAnywhere(cmd *cobra.Command, src *source, nodes []string) (order hostfile.Order, err error) {
 	site, err := src.loadHosts(cmd)
 	if err == nil {
-		return orderNodes(site.Tree, nodes), nil
+		return hostfile.Sort(site.Tree, nodes), nil
 	}
 	if src.given() {
 		return order, err
 	}
-	d, errDoor := findDoorToAsk(cmd)
-	if errDoor != nil {
+	local, errClient := findClientToAsk(cmd)
+	if errClient != nil {
 		return order, err
 	}
-	if errServe := d.Ask(cmd.Context(), hostOrderPath, hostlist.Compress(nodes), &order); errServe != nil {
+	if errServe := local.Ask(cmd.Context(), hostfile.Path, hostlist.Compress(nodes), &order); errServe != nil {
 		return order, fmt.Errorf("%w; and %w", err, errServe)
 	}
 	return order, nil
-}
-
-func serveHostOrder(_ context.Context, s serving) error {
-	serve.Handle(s.server, hostOrderPath, func(_ context.Context, _ uint32, list *string) (*hostOrder, error) {
-		nodes, err := hostlist.Expand(*list)
-		if err != nil {
-			return nil, err
-		}
-		site, err := storedSite.current(s.conf)
-		if err != nil {
-			return nil, err
-		}
-		return new(orderNodes(site.Tree, nodes)), nil
-	})
-	return nil
-}
-
-func orderNodes(tree *topology.Tree, nodes []string) (order hostOrder) {
-	wanted := make(map[string]bool, len(nodes))
-	for _, node := range nodes {
-		wanted[node] = true
-	}
-	for _, host := range tree.Hosts {
-		if wanted[host.Name] {
-			order.Nodes = append(order.Nodes, host.Name)
-			delete(wanted, host.Name)
-		}
-	}
-	for _, node := range nodes {
-		if wanted[node] {
-			order.Unknown = append(order.Unknown, node)
-			delete(wanted, node)
-		}
-	}
-	order.Nodes = slices.Concat(order.Nodes, order.Unknown)
-	return order
 }

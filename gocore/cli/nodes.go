@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/collector"
-	"sfabric/gocore/config"
+	"sfabric/gocore/node/collector"
+	"sfabric/gocore/site/config"
 )
 
-func init() {
+func nodesCommand() *cobra.Command {
 	var query collector.Query
 	cmd := &cobra.Command{
 		Use:   "nodes [NODELIST]",
@@ -27,12 +27,12 @@ It asks sfabric serve, so it works on any machine of the cluster.`,
 				query.By = "cpu"
 			}
 			query.Only = strings.Join(args, ",")
-			d, err := findDoorToAsk(cmd)
+			local, err := findClientToAsk(cmd)
 			if err != nil {
 				return err
 			}
 			var listing collector.Listing
-			if err := d.Ask(cmd.Context(), collector.ListPath, query, &listing); err != nil {
+			if err := local.Ask(cmd.Context(), collector.ListPath, query, &listing); err != nil {
 				return err
 			}
 			return report(cmd, listing, func(p *page) { showNodes(p, &listing) })
@@ -41,7 +41,7 @@ It asks sfabric serve, so it works on any machine of the cluster.`,
 	cmd.Flags().Func("by", "the `resource`: cpu, memory, io, disk or net (default cpu, or none with --profile)",
 		func(text string) error { return query.By.UnmarshalText([]byte(text)) })
 	cmd.Flags().StringVar(&query.Profile, "profile", "", "weigh the scores, and rank, by this profile: ai, bigdata, web or the site's own")
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 func showNodes(p *page, listing *collector.Listing) {

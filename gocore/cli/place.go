@@ -9,8 +9,9 @@ import (
 	"github.com/bits-and-blooms/bitset"
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 	"sfabric/topology/hostlist"
 )
@@ -34,7 +35,7 @@ type placement struct {
 	RunnersUp []place.Candidate `json:"runners_up"`
 }
 
-func init() {
+func placeCommand() *cobra.Command {
 	w := &whatIf{}
 	cmd := &cobra.Command{
 		Use:   "place",
@@ -56,7 +57,7 @@ the sets that lost. It asks nothing of slurmctld; name busy nodes with --exclude
 	flags.StringVarP(&w.nodelist, "nodelist", "w", "", "`HOSTS` that the job must have")
 	flags.StringVarP(&w.exclude, "exclude", "x", "", "`HOSTS` that it may not have")
 	flags.StringVar(&w.onlyFrom, "free", "", "the only `HOSTS` that it may have")
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 func (w *whatIf) run(cmd *cobra.Command) error {
@@ -91,7 +92,7 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 }
 
 // readTerms sets the level, traffic and floor, and returns the rate asked for.
-func (w *whatIf) readTerms(site *fabricSite, r *place.Request) (float64, error) {
+func (w *whatIf) readTerms(site *stored.Site, r *place.Request) (float64, error) {
 	if err := r.Traffic.UnmarshalText([]byte(w.traffic)); err != nil {
 		return 0, err
 	}

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 )
 
 // costTerms are the parts of a cost, each with what it says of a set that lost by it.

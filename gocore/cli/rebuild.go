@@ -14,17 +14,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/slurmconf"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurmconf"
 	"sfabric/topology"
 	"sfabric/topology/discover"
 	"sfabric/topology/store"
 )
 
-// TopoRebuild is the topo-rebuild program.
-var TopoRebuild = rebuildCommand()
-
-func rebuildCommand() *cobra.Command {
+// TopoRebuild returns the topo-rebuild program.
+func TopoRebuild() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "topo-rebuild",
 		Short: "Discover the fabric and store it for slurmctld",

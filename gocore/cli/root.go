@@ -14,11 +14,30 @@ import (
 // Version is set by the build.
 var Version = "devel"
 
-// Sfabric is the sfabric program. Each command adds itself in its own file.
-var Sfabric = &cobra.Command{
-	Use:     "sfabric",
-	Short:   "Place Slurm jobs by the bandwidth of the fabric",
-	Example: "  sfabric topo show\n  sfabric place --nodes 16 --level 1",
+// Sfabric returns the sfabric program.
+func Sfabric() *cobra.Command {
+	program := &cobra.Command{
+		Use:     "sfabric",
+		Short:   "Place Slurm jobs by the bandwidth of the fabric",
+		Example: "  sfabric topo show\n  sfabric place --nodes 16 --level 1",
+	}
+	program.AddCommand(
+		agentCommand(),
+		batchCommand(),
+		calibrateCommand(),
+		checkCommand(),
+		clustersCommand(),
+		explainCommand(),
+		hostfileCommand(),
+		nodesCommand(),
+		placeCommand(),
+		serveCommand(),
+		simulateCommand(),
+		submitCommand(),
+		topoCommand(),
+		webCommand(),
+	)
+	return program
 }
 
 // exitStatus ends the program with that status; the command has said why.

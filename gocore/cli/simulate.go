@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/stored"
+	"sfabric/gocore/view/replay"
 )
 
 type simulation struct {
@@ -24,7 +25,7 @@ type simulation struct {
 	html              string
 }
 
-func init() {
+func simulateCommand() *cobra.Command {
 	s := &simulation{}
 	cmd := &cobra.Command{
 		Use:   "simulate",
@@ -52,7 +53,7 @@ Policies:
 	cmd.Flags().StringArrayVar(&s.configs, "config", nil, "also run sfabric under this fabric.toml `FILE`; may be repeated")
 	cmd.Flags().StringVar(&s.html, "html", "", "also write a report with plots to `FILE`")
 	cmd.AddCommand(simulateClustersCommand())
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 func (s *simulation) run(cmd *cobra.Command) error {
@@ -85,7 +86,7 @@ func (s *simulation) run(cmd *cobra.Command) error {
 	return errors.Join(report(cmd, comparison, func(p *page) { printComparison(p, comparison) }), s.writeHTML(comparison))
 }
 
-func (s *simulation) schedulers(site *fabricSite) (policies []replay.Policy, err error) {
+func (s *simulation) schedulers(site *stored.Site) (policies []replay.Policy, err error) {
 	known := map[string]func() replay.Scheduler{
 		"flat":     func() replay.Scheduler { return replay.Flat() },
 		"tree":     func() replay.Scheduler { return replay.Tree(site.Tree) },

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/clustersim"
-	"sfabric/gocore/config"
-	"sfabric/gocore/replay"
-	"sfabric/gocore/slurmconf"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/submit/clustersim"
+	"sfabric/gocore/view/replay"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/view/replay"
 )
 
 // What a made-up log has unless flags say otherwise.

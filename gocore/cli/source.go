@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/load"
-	"sfabric/gocore/slurmconf"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 	"sfabric/topology/store"
 )
@@ -30,33 +27,17 @@ func addSource(cmd *cobra.Command) *source {
 	return s
 }
 
-// fabricSite is a fabric with the configuration that goes with it.
-type fabricSite struct {
-	// Slurm is nil if there is no slurm.conf, or it is about other hosts.
-	Slurm  *slurmconf.Conf
-	Config *config.Config
-	Fabric *topology.Fabric
-	Naming topology.Naming
-	Tree   *topology.Tree
-
-	portsVersion uint64
-}
-
 // load reads slurm.conf, fabric.toml and the fabric, and builds the tree.
-func (s *source) load(cmd *cobra.Command) (*fabricSite, error) {
+func (s *source) load(cmd *cobra.Command) (*stored.Site, error) {
 	c, err := config.Read(config.Beside(slurmconf.Path()))
 	if err != nil {
 		return nil, err
 	}
-	return s.loadUnder(cmd, c)
-}
-
-func (s *source) loadUnder(cmd *cobra.Command, c *config.Config) (*fabricSite, error) {
 	conf, err := s.slurmConf()
 	if err != nil {
 		return nil, err
 	}
-	site := &fabricSite{Slurm: conf, Config: c}
+	site := &stored.Site{Slurm: conf, Config: c}
 	if site.Fabric, err = s.fabric(cmd, conf); err != nil {
 		return nil, err
 	}
@@ -71,7 +52,7 @@ var errNoHosts = errors.New("no adapter's description names a host; set guid_map
 
 // loadHosts is load for a command about jobs, which needs compute nodes. With no
 // slurm.conf to list them, it leaves out the hosts that are named like servers.
-func (s *source) loadHosts(cmd *cobra.Command) (*fabricSite, error) {
+func (s *source) loadHosts(cmd *cobra.Command) (*stored.Site, error) {
 	site, err := s.load(cmd)
 	if err == nil && len(site.Tree.Hosts) == 0 {
 		return nil, errNoHosts
@@ -109,21 +90,14 @@ func (s *source) storePath(conf *slurmconf.Conf) string {
 	if s.db != "" {
 		return s.db
 	}
-	return filepath.Join(conf.StateDir(), store.FileName)
+	return stored.Path(conf)
 }
 
 func (s *source) fabric(cmd *cobra.Command, conf *slurmconf.Conf) (*topology.Fabric, error) {
 	if s.from != "" {
 		return readFabric(cmd, s.from)
 	}
-	f, err := store.Load(s.storePath(conf))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("no fabric is stored at %s; run topo-rebuild. Away from the controller, use --from", s.storePath(conf))
-	case errors.Is(err, fs.ErrPermission):
-		return nil, fmt.Errorf("%w; run this as root or SlurmUser, or use --from", err)
-	}
-	return f, err
+	return stored.Fabric(s.storePath(conf))
 }
 
 // readFabric reads a file, or for "-" standard input, and passes its warnings on.
@@ -166,7 +140,7 @@ func warnOfDiscovery(cmd *cobra.Command, warnings []string) {
 // name sets site.Naming. A fabric given by a flag may be another site's, so
 // slurm.conf then counts only if it names half of the hosts, or if SLURM_CONF
 // points at it and it names any.
-func (s *source) name(site *fabricSite) (err error) {
+func (s *source) name(site *stored.Site) (err error) {
 	if site.Naming, err = site.Config.Fabric.Naming(nil, nil); err != nil || site.Slurm == nil {
 		return err
 	}
@@ -184,20 +158,7 @@ func (s *source) name(site *fabricSite) (err error) {
 		}
 	}
 	if site.Naming = inSlurm; !s.given() {
-		site.takeReports()
+		site.TakeReports()
 	}
 	return nil
-}
-
-// takeReports puts in Naming the names and rates that the agents report, as the
-// plugin does, and reports whether they have changed.
-func (site *fabricSite) takeReports() bool {
-	snapshot, _ := load.Read(filepath.Join(site.Slurm.StateDir(), load.FileName)) // a site may run no agents
-	view := load.Bind(snapshot, site.Config.Nodes, nil, time.Now())
-	if view.PortsVersion() == site.portsVersion {
-		return false
-	}
-	site.Naming.Reported, site.Naming.PortGbps = view.Ports()
-	site.portsVersion = view.PortsVersion()
-	return true
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/batch"
-	"sfabric/gocore/dispatch"
-	"sfabric/gocore/slurm"
+	"sfabric/gocore/site/slurm"
+	"sfabric/gocore/submit/batch"
+	"sfabric/gocore/submit/dispatch"
 )
 
-func init() {
+func submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [OPTIONS] [SBATCH OPTIONS] (SCRIPT [ARGUMENTS] | -- COMMAND [ARGUMENTS])",
 		Short: "Submit a job to the best cluster, or share replicas or a batch among several",
@@ -58,7 +58,7 @@ Running the same command again from the same directory submits nothing twice; us
 		}
 		return submitBatch(cmd, b, batch.Request{Route: plan.Route()}, flags.wait)
 	})
-	Sfabric.AddCommand(cmd)
+	return cmd
 }
 
 func submitSpec(cmd *cobra.Command, flags *batchFlags, replicas int, options slurm.Options, command []string) (batch.Spec, error) {
@@ -87,11 +87,11 @@ func submitSpec(cmd *cobra.Command, flags *batchFlags, replicas int, options slu
 }
 
 func planFor(cmd *cobra.Command, needs dispatch.Needs, spec batch.Spec, more slurm.Options) (*dispatch.Plan, error) {
-	d, err := findDoor()
+	local, err := findClient()
 	if err != nil {
 		return nil, err
 	}
-	return d.layer().Plan(cmd.Context(), needs, slices.Concat(spec.AllOptions(), more), spec.Subtasks(), d.config)
+	return local.layer().Plan(cmd.Context(), needs, slices.Concat(spec.AllOptions(), more), spec.Subtasks(), local.config)
 }
 
 // routeAgain picks clusters afresh for a batch that sfabric submit began.

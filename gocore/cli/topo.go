@@ -8,15 +8,17 @@ import (
 	"sfabric/topology"
 )
 
-var topo = &cobra.Command{
-	Use:     "topo",
-	Short:   "Show, trace, compare and export the fabric",
-	Example: "  sfabric topo show\n  sfabric topo path n001 n240",
-	Args:    cobra.NoArgs,
-	RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+func topoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "topo",
+		Short:   "Show, trace, compare and export the fabric",
+		Example: "  sfabric topo show\n  sfabric topo path n001 n240",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(topoDiffCommand(), topoExportCommand(), topoPathCommand(), topoShowCommand())
+	return cmd
 }
-
-func init() { Sfabric.AddCommand(topo) }
 
 func describeCounts(n topology.Counts) string {
 	text := fmt.Sprintf("%d switches, %d adapters and %d cables", n.Switches, n.Adapters, n.Cables)

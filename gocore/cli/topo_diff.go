@@ -11,7 +11,7 @@ import (
 	"sfabric/topology/store"
 )
 
-func init() {
+func topoDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff [OLD [NEW]]",
 		Short: "Show what changed between two discoveries",
@@ -42,7 +42,7 @@ OLD and NEW are files of discoveries; NEW is the stored fabric if left out.`,
 			}
 		})
 	}
-	topo.AddCommand(cmd)
+	return cmd
 }
 
 func printChanges(p *page, changes []topology.Change) {

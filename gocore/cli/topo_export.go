@@ -9,7 +9,7 @@ import (
 	"sfabric/topology/export"
 )
 
-func init() {
+func topoExportCommand() *cobra.Command {
 	const formats = "topology.conf, topology.yaml, dot or topology.list"
 	cmd := &cobra.Command{
 		Use:   "export [FORMAT]",
@@ -48,5 +48,5 @@ Slurm reads topology.yaml from 25.05 on. With --json, list the switches of topol
 		}
 		return fmt.Errorf("no format is called %q; use %s", *format, formats)
 	}
-	topo.AddCommand(cmd)
+	return cmd
 }

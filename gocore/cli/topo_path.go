@@ -7,10 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 )
 
-func init() {
+func topoPathCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "path A B",
 		Short: "Trace the path between two hosts, hop by hop",
@@ -33,7 +34,7 @@ ibtracert prints it: the port left by, then the device and port arrived at.`,
 		}
 		return report(cmd, view, view.print)
 	}
-	topo.AddCommand(cmd)
+	return cmd
 }
 
 type pathView struct {
@@ -60,7 +61,7 @@ type hopView struct {
 	Rate topology.Rate `json:"rate"`
 }
 
-func tracePath(site *fabricSite, a, b, routesFile string) (*pathView, error) {
+func tracePath(site *stored.Site, a, b, routesFile string) (*pathView, error) {
 	f := site.Fabric
 	owners := f.Owners(site.Naming)
 	from, err := f.Find(a, owners)

@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 )
 
-func init() {
+func topoShowCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "show",
 		Short: "Show the fabric as a tree, with speeds and oversubscription",
@@ -30,7 +31,7 @@ A group is oversubscribed by what its hosts can send over what its uplinks carry
 		view := viewFabric(site)
 		return report(cmd, view, view.print)
 	}
-	topo.AddCommand(cmd)
+	return cmd
 }
 
 type fabricView struct {
@@ -55,7 +56,7 @@ type groupView struct {
 	Groups           []groupView `json:"groups,omitempty"`
 }
 
-func viewFabric(site *fabricSite) fabricView {
+func viewFabric(site *stored.Site) fabricView {
 	f, tree := site.Fabric, site.Tree
 	view := fabricView{Counts: f.Counts(), Hosts: len(tree.Hosts), Speeds: map[string]int{}, Fabrics: []groupView{}}
 	for _, c := range f.Cables {

@@ -1,20 +1,20 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/batch"
-	"sfabric/gocore/slurmconf"
-	"sfabric/gocore/web"
-	"sfabric/topology"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stored"
+	"sfabric/gocore/submit/batch"
+	"sfabric/gocore/view/web"
 )
 
-func init() {
+func webCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "web",
 		Short: "Serve a page with the fabric, jobs, bandwidth, nodes, clusters and batches",
@@ -50,11 +50,7 @@ With --from or --db it draws that fabric, and needs no Slurm.`,
 		}
 		return server.Serve(cmd.Context(), listener)
 	}
-	Sfabric.AddCommand(cmd)
-	serveHooks = append(serveHooks, func(_ context.Context, s serving) error {
-		storedAtlas().Register(s.server, s.conf)
-		return nil
-	})
+	return cmd
 }
 
 func prepareWeb(cmd *cobra.Command, src *source) (*web.Server, error) {
@@ -63,30 +59,19 @@ func prepareWeb(cmd *cobra.Command, src *source) (*web.Server, error) {
 		return nil, err
 	}
 	findSite := func() (web.Site, error) {
-		d, err := findDoor()
-		return web.Site{Site: d.Site, Conf: d.conf, Config: d.config}, err
+		local, err := findClient()
+		return web.Site{Site: local.Site, Conf: local.conf, Config: local.config}, err
 	}
 	if !src.given() {
 		_, err := src.slurmConf()
-		return web.NewServer(storedAtlas(), findSite, dir), err
+		cache := &stored.Cache{Config: config.NewReloader(config.Beside(slurmconf.Path()))}
+		return web.NewServer(&web.Atlas{Load: cache.Current}, findSite, dir), err
 	}
 	site, err := src.load(cmd)
 	if err != nil {
 		return nil, err
 	}
 	atlas := &web.Atlas{Fixed: true, Foreign: site.Slurm == nil}
-	atlas.Load = func(*slurmconf.Conf) (*topology.Fabric, topology.Naming, *topology.Tree, error) {
-		return site.Fabric, site.Naming, site.Tree, nil
-	}
+	atlas.Load = func(*slurmconf.Conf) (*stored.Site, error) { return site, nil }
 	return web.NewServer(atlas, findSite, dir), nil
-}
-
-func storedAtlas() *web.Atlas {
-	return &web.Atlas{Load: func(conf *slurmconf.Conf) (*topology.Fabric, topology.Naming, *topology.Tree, error) {
-		site, err := storedSite.current(conf)
-		if err != nil {
-			return nil, topology.Naming{}, nil, err
-		}
-		return site.Fabric, site.Naming, site.Tree, nil
-	}}
 }

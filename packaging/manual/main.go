@@ -21,7 +21,7 @@ func main() {
 	if len(os.Args) != 3 {
 		log.Fatal("usage: manual DIR VERSION")
 	}
-	for _, program := range []*cobra.Command{cli.Sfabric, cli.TopoRebuild} {
+	for _, program := range []*cobra.Command{cli.Sfabric(), cli.TopoRebuild()} {
 		if err := write(program, os.Args[1], os.Args[2]); err != nil {
 			log.Fatal(err)
 		}

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"sfabric/gocore/collector"
+	"sfabric/gocore/node/collector"
 	"sfabric/tests/cluster"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 )
 

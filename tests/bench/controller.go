@@ -10,8 +10,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"sfabric/gocore/place"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology/export"
 	"sfabric/topology/hostlist"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/place"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology/hostlist"
 )

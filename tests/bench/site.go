@@ -5,8 +5,8 @@ import (
 	"os"
 	"strings"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/synthetic"

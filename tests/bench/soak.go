@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"sfabric/gocore/history"
+	"sfabric/gocore/scheduler/history"
 	"sfabric/tests/cluster"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/hostlist"

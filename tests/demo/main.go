@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/export"

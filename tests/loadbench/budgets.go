@@ -10,10 +10,10 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"sfabric/gocore/agent"
-	"sfabric/gocore/munge"
-	"sfabric/gocore/serve"
-	"sfabric/gocore/telemetry"
+	"sfabric/gocore/node/agent"
+	"sfabric/gocore/node/telemetry"
+	"sfabric/gocore/site/munge"
+	"sfabric/gocore/site/serve"
 	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
 	"sfabric/topology"

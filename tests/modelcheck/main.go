@@ -9,8 +9,8 @@ import (
 	"os"
 	"text/tabwriter"
 
-	"sfabric/gocore/config"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/synthetic"

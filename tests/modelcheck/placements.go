@@ -9,8 +9,8 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
-	"sfabric/gocore/place"
-	"sfabric/gocore/replay"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/export"

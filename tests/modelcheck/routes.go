@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/synthetic"

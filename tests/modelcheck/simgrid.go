@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"sfabric/gocore/place"
+	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 )

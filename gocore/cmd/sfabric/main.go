@@ -7,4 +7,4 @@ import (
 	"sfabric/gocore/cli"
 )
 
-func main() { os.Exit(cli.Run(cli.Sfabric)) }
+func main() { os.Exit(cli.Run(cli.Sfabric())) }

@@ -7,4 +7,4 @@ import (
 	"sfabric/gocore/cli"
 )
 
-func main() { os.Exit(cli.Run(cli.TopoRebuild)) }
+func main() { os.Exit(cli.Run(cli.TopoRebuild())) }

@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"cmp"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/jaypipes/ghw"
+	"github.com/prometheus/procfs"
+
+	"sfabric/gocore/node/telemetry"
+)
+
+// Hardware reads what the machine is made of, which can take a second.
+func (m Machine) Hardware() telemetry.Hardware {
+	h := telemetry.Hardware{Memory: m.memoryModules(), GPUs: m.gpus()}
+	h.CPU.ISA = strings.Replace(runtime.GOARCH, "amd64", "x86-64", 1)
+	options := []any{ghw.WithChroot(m.path()), ghw.WithDisableWarnings(), ghw.WithDisableTools()}
+	if cpu, err := ghw.CPU(options...); err == nil && len(cpu.Processors) > 0 {
+		h.Threads, h.Cores, h.Sockets = cpu.TotalHardwareThreads, cpu.TotalCores, uint32(len(cpu.Processors))
+		h.CPU.Model = cpu.Processors[0].Model
+	}
+	if memory, err := ghw.Memory(options...); err == nil {
+		h.MemoryBytes = uint64(max(0, memory.TotalUsableBytes))
+	}
+	if numa, err := ghw.Topology(options...); err == nil {
+		h.NUMANodes = uint32(len(numa.Nodes))
+		addCaches(&h.CPU, numa)
+	}
+	first := m.firstCPU()
+	h.CPU.Microarchitecture = cmp.Or(x86Microarchitecture(first), m.armMicroarchitecture())
+	h.CPU.MHz = uint32(first.CPUMHz)
+	if kHz, ok := m.number("sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq"); ok {
+		h.CPU.MHz = uint32(kHz / 1000)
+	}
+	return h
+}
+
+func addCaches(cpu *telemetry.CPU, numa *ghw.TopologyInfo) {
+	levels := map[uint8]*uint64{1: &cpu.L1Bytes, 2: &cpu.L2Bytes, 3: &cpu.L3Bytes}
+	for _, node := range numa.Nodes {
+		for _, cache := range node.Caches {
+			if total := levels[cache.Level]; total != nil && cache.Type != ghw.MemoryCacheTypeInstruction {
+				*total += cache.SizeBytes
+			}
+		}
+	}
+}
+
+func (m Machine) firstCPU() procfs.CPUInfo {
+	if all, err := fromProc(m, procfs.FS.CPUInfo); err == nil && len(all) > 0 {
+		return all[0]
+	}
+	return procfs.CPUInfo{}
+}
+
+// intelServers is keyed by the CPUID model of family 6.
+var intelServers = map[int]string{
+	0x3f: "Haswell", 0x4f: "Broadwell", 0x56: "Broadwell", 0x55: "Skylake", 0x6a: "Ice Lake", 0x6c: "Ice Lake",
+	0x8f: "Sapphire Rapids", 0xcf: "Emerald Rapids", 0xad: "Granite Rapids", 0xae: "Granite Rapids",
+}
+
+func x86Microarchitecture(cpu procfs.CPUInfo) string {
+	model, _ := strconv.Atoi(cpu.Model)
+	switch cpu.VendorID + " " + cpu.CPUFamily {
+	case "GenuineIntel 6":
+		return intelServers[model]
+	case "AuthenticAMD 23":
+		if model < 0x30 {
+			return "Zen"
+		}
+		return "Zen 2"
+	case "AuthenticAMD 25":
+		if model < 0x10 || model >= 0x20 && model < 0x60 {
+			return "Zen 3"
+		}
+		return "Zen 4"
+	case "AuthenticAMD 26":
+		if model < 0x50 || model >= 0x60 && model < 0x80 {
+			return "Zen 5"
+		}
+	}
+	return ""
+}
+
+// armServers is keyed by the implementer and part number of MIDR_EL1.
+var armServers = map[uint64]string{
+	0x4100d0c0: "Neoverse N1", 0x4100d490: "Neoverse N2", 0x4100d400: "Neoverse V1", 0x4100d4f0: "Neoverse V2",
+}
+
+func (m Machine) armMicroarchitecture() string {
+	midr, _ := m.number("sys/devices/system/cpu/cpu0/regs/identification/midr_el1")
+	return armServers[midr&0xff00fff0]
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"sfabric/gocore/scheduler/load"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/stamp"
+)
+
+type loadWatcher struct {
+	e    *Engine
+	read stamp.File
+}
+
+// poll takes in a new snapshot, and notices when the last one has grown stale.
+func (w *loadWatcher) poll() {
+	e, path := w.e, filepath.Join(w.e.setup.StateDir, load.FileName)
+	var fresh *load.Snapshot
+	if now := stamp.Of(path); now != w.read {
+		var err error
+		w.read = now
+		if fresh, err = load.Read(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			e.log.once("snapshot", true, fmt.Sprintf("cannot read the nodes' load: %v", err))
+		}
+	}
+	if fresh != nil {
+		e.takeSnapshot(fresh)
+	}
+	var down, expected bool
+	e.locked(func() {
+		in := &e.inputs
+		if !e.view.Down() && time.Since(in.snapshot.Written) > in.config.Nodes.Lifetime() {
+			e.bindLoad()
+		}
+		down, expected = e.view.Down(), in.snapshot != nil || in.config.Nodes.Thresholds != config.Thresholds{}
+	})
+	switch {
+	case down && expected:
+		e.log.once("load", true, "no fresh load data, so uses= and thresholds have no effect; is sfabric serve running?")
+	case !down:
+		e.log.once("load", false, "load data is arriving from sfabric serve")
+	}
+}
+
+// takeSnapshot binds without the lock, since that is a pass over all nodes.
+func (e *Engine) takeSnapshot(fresh *load.Snapshot) {
+	var in inputs
+	e.locked(func() { in = e.inputs })
+	view := load.Bind(fresh, in.config.Nodes, in.nodes.names, time.Now())
+	e.locked(func() {
+		unchanged := e.inputs == in
+		if e.inputs.snapshot = fresh; unchanged {
+			e.setView(view)
+		} else {
+			e.bindLoad()
+		}
+	})
+}
+
+func (e *Engine) bindLoad() {
+	e.setView(load.Bind(e.inputs.snapshot, e.inputs.config.Nodes, e.inputs.nodes.names, time.Now()))
+}
+
+func (e *Engine) setView(view *load.View) {
+	before := e.view
+	e.view = view
+	e.view.Inherit(before)
+	if held, now := before.Held(), e.view.Held(); held != nil && (now == nil || !now.IsSuperSet(held)) {
+		e.wakeIfHeld()
+	}
+}

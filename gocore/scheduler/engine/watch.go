@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// Files are polled, because NFS tells no one of a change made on another machine.
+const (
+	pollInterval  = 500 * time.Millisecond
+	writeInterval = 2 * time.Second
+)
+
+// startWatching gives each file a goroutine, so that a hung one holds up no other.
+// The channel closes when all have been read once.
+func (e *Engine) startWatching() <-chan struct{} {
+	ctx, stop := context.WithCancel(context.Background())
+	e.stop, e.flushed = stop, make(chan struct{})
+	loaded := make(chan struct{})
+	go func() {
+		// Each depends on those before it.
+		for _, poll := range []func(){(&configWatcher{e: e}).poll, (&loadWatcher{e: e}).poll, (&fabricWatcher{e: e}).poll} {
+			first := make(chan struct{})
+			go func() {
+				e.unlocked(poll)
+				close(first)
+				e.every(ctx, pollInterval, poll)
+			}()
+			arrives(first)
+		}
+		close(loaded)
+	}()
+	go e.every(ctx, pollInterval, e.wake)
+
+	var writers sync.WaitGroup
+	writers.Go(func() { e.keepHistory(ctx) })
+	writers.Go(func() { e.every(ctx, writeInterval, (&statusWriter{e: e}).write) })
+	go func() {
+		writers.Wait()
+		close(e.flushed)
+	}()
+	return loaded
+}
+
+func (e *Engine) every(ctx context.Context, interval time.Duration, f func()) {
+	for pause(ctx, interval) {
+		e.unlocked(f)
+	}
+}
+
+// pause returns false if the engine has stopped.
+func pause(ctx context.Context, interval time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(interval):
+		return true
+	}
+}
+
+// unlocked runs background work, whose panic would otherwise end slurmctld.
+func (e *Engine) unlocked(f func()) {
+	if err := catch(f); err != nil {
+		e.log.once("background", true, fmt.Sprintf("fault while reading or writing a file: %v", err))
+	}
+}

@@ -1,0 +1,93 @@
+// Package history keeps the record of each placement in SQLite.
+package history
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"sfabric/gocore/scheduler/place"
+)
+
+// Record tells how one start of a job was placed.
+type Record struct {
+	Job       uint32    `json:"job"`
+	ArrayJob  uint32    `json:"array_job,omitempty"`
+	ArrayTask uint32    `json:"array_task,omitempty"`
+	User      uint32    `json:"uid"`
+	Account   string    `json:"account,omitempty"`
+	Partition string    `json:"partition"`
+	Started   time.Time `json:"started"`
+
+	Level   place.Level   `json:"level"`
+	Traffic place.Traffic `json:"traffic,omitempty"`
+	// Ignored says what was wrong with each malformed hint.
+	Ignored []string `json:"ignored,omitempty"`
+	// AskedGbps is the level's floor or the job's bandwidth=, whichever is higher.
+	AskedGbps float64 `json:"asked_gbps,omitempty"`
+	// ShortfallGbps is how far Chosen is below that.
+	ShortfallGbps float64 `json:"shortfall_gbps,omitempty"`
+
+	NodeCount int    `json:"node_count"`
+	Nodes     string `json:"nodes"`
+	// Chosen prices Nodes. It is nil if the fabric does not know them all.
+	Chosen    *place.Candidate  `json:"chosen,omitempty"`
+	RunnersUp []place.Candidate `json:"runners_up,omitempty"`
+	// Fallback is set if cons_tres chose the nodes.
+	Fallback Cause `json:"fallback,omitempty"`
+	// Shadow is what sfabric would have chosen in shadow mode.
+	Shadow *Alternative `json:"shadow,omitempty"`
+}
+
+// Alternative is a set of nodes that the job did not get.
+type Alternative struct {
+	Nodes string `json:"nodes"`
+	place.Candidate
+}
+
+// Cause is why cons_tres chose a job's nodes.
+type Cause string
+
+// The causes are few and fixed, so they can label metrics.
+const (
+	ShadowMode   Cause = "shadow"
+	NoFabric     Cause = "no_fabric"
+	UnknownNodes Cause = "unknown_nodes"
+	OwnLayout    Cause = "own_layout"
+	NoFreeSet    Cause = "no_free_set"
+	Refused      Cause = "refused"
+	Fault        Cause = "fault"
+)
+
+// Causes puts each cause in words.
+var Causes = map[Cause]string{
+	ShadowMode:   "shadow mode",
+	NoFabric:     "no fabric is loaded",
+	UnknownNodes: "the job needs nodes that the fabric does not know",
+	OwnLayout:    "the job has a layout of its own",
+	NoFreeSet:    "no set of like nodes was free",
+	Refused:      "it refused the proposed nodes",
+	Fault:        "a fault in sfabric",
+}
+
+// Summary is the one line that goes in the job's SystemComment.
+func (r *Record) Summary() string {
+	var line strings.Builder
+	fmt.Fprintf(&line, "level %d", r.Level)
+	if r.Chosen != nil {
+		fmt.Fprintf(&line, ", %.0f Gb/s predicted, bottleneck %s", r.Chosen.Gbps, r.Chosen.Bottleneck)
+	}
+	if r.ShortfallGbps > 0 {
+		fmt.Fprintf(&line, "; %.0f Gb/s short of the %.0f asked for", r.ShortfallGbps, r.AskedGbps)
+	}
+	if r.Fallback != "" {
+		fmt.Fprintf(&line, "; placed by cons_tres: %s", Causes[r.Fallback])
+	}
+	if r.Shadow != nil {
+		fmt.Fprintf(&line, "; sfabric would give %.0f Gb/s", r.Shadow.Gbps)
+	}
+	if r.Ignored != nil {
+		fmt.Fprintf(&line, "; hint ignored: %s", strings.Join(r.Ignored, "; "))
+	}
+	return line.String()
+}

@@ -1,0 +1,136 @@
+// Package load carries the agents' reports to the scheduler. The collector
+// writes a Snapshot, and the plugin binds it to Slurm's nodes as a View.
+// It is linked into slurmctld, so it is pure Go and opens no socket.
+package load
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"sfabric/gocore/site/config"
+)
+
+// FileName is the snapshot's name under StateSaveLocation.
+const FileName = "sfabric-nodes.snapshot"
+
+const (
+	magic     = "sfnodes\n"
+	version   = 1
+	resources = len(config.Resources)
+)
+
+// Snapshot is the last report of every node, in columns indexed like Names.
+type Snapshot struct {
+	Written time.Time
+	Names   []string
+	// Age is how long before Written each report came, and Window how long before
+	// that its measurement began, both in seconds.
+	Age, Window []float32
+	// Use is the share of each resource in use, ordered as config.Resources; NaN if unknown.
+	Use [resources][]float32
+	// Strength[p] rates the nodes under Profiles[p]; NaN if unknown.
+	Profiles []string
+	Strength [][]float32
+
+	ports []byte // stays packed, since it is seldom needed
+}
+
+// header begins the file. The names of nodes and profiles follow, each ended by
+// a newline; then the columns, the ports, and a CRC-32 of all before it.
+type header struct {
+	Magic                                 [len(magic)]byte
+	Version                               uint32
+	Nodes, Profiles, NameBytes, PortBytes uint32
+	Written                               int64 // Unix nanoseconds
+}
+
+var order = binary.LittleEndian
+
+func (s *Snapshot) columns() []*[]float32 {
+	columns := []*[]float32{&s.Age, &s.Window}
+	for r := range s.Use {
+		columns = append(columns, &s.Use[r])
+	}
+	for p := range s.Strength {
+		columns = append(columns, &s.Strength[p])
+	}
+	return columns
+}
+
+// Write replaces the file by rename, so that a reader sees a whole one.
+func (s *Snapshot) Write(path string) error {
+	var names bytes.Buffer
+	for _, list := range [][]string{s.Names, s.Profiles} {
+		for _, name := range list {
+			names.WriteString(strings.ReplaceAll(name, "\n", " ") + "\n")
+		}
+	}
+	parts := []any{header{
+		[len(magic)]byte([]byte(magic)), version, uint32(len(s.Names)), uint32(len(s.Profiles)),
+		uint32(names.Len()), uint32(len(s.ports)), s.Written.UnixNano(),
+	}, names.Bytes()}
+	for _, column := range s.columns() {
+		parts = append(parts, *column)
+	}
+	data := make([]byte, 0, 64+names.Len()+4*len(s.Names)*len(parts)+len(s.ports))
+	for _, part := range parts {
+		data, _ = binary.Append(data, order, part) // every part has a fixed size
+	}
+	data = append(data, s.ports...)
+	return renameio.WriteFile(path, order.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o644, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// Read loads a snapshot. The error is fs.ErrNotExist where no collector has run.
+func Read(path string) (*Snapshot, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w; a running sfabric serve of the plugin's release replaces it", path, err)
+	}
+	return s, nil
+}
+
+var errDamaged = errors.New("the snapshot is damaged")
+
+func decode(data []byte) (*Snapshot, error) {
+	var h header
+	start, err := binary.Decode(data, order, &h)
+	if err != nil || string(h.Magic[:]) != magic {
+		return nil, errors.New("not a snapshot of node reports")
+	}
+	if h.Version != version {
+		return nil, fmt.Errorf("the snapshot has version %d, and this build reads %d", h.Version, version)
+	}
+	end := len(data) - crc32.Size
+	if end-start < int(h.NameBytes) || crc32.ChecksumIEEE(data[:end]) != order.Uint32(data[end:]) {
+		return nil, errDamaged
+	}
+	nodes, profiles := int(h.Nodes), int(h.Profiles)
+	names, rest := strings.Split(string(data[start:][:h.NameBytes]), "\n"), data[start+int(h.NameBytes):end]
+	if len(names) != nodes+profiles+1 || len(rest) != 4*nodes*(2+resources+profiles)+int(h.PortBytes) {
+		return nil, errDamaged
+	}
+	s := &Snapshot{
+		Written: time.Unix(0, h.Written), Names: names[:nodes],
+		Profiles: names[nodes:][:profiles], Strength: make([][]float32, profiles),
+	}
+	for _, column := range s.columns() {
+		*column = make([]float32, nodes)
+		n, _ := binary.Decode(rest, order, *column) // the length is checked above
+		rest = rest[n:]
+	}
+	s.ports = rest
+	return s, nil
+}

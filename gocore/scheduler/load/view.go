@@ -1,0 +1,100 @@
+package load
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/site/config"
+)
+
+// Resource is what a job's uses= names.
+type Resource = config.Resource
+
+// Unknown is the value of what has not been measured.
+var Unknown = float32(math.NaN())
+
+// Known reports whether a value was measured.
+func Known(value float32) bool { return !math.IsNaN(float64(value)) }
+
+// View is a snapshot as the scheduler sees it. Nodes are indexed like the names
+// given to Bind. It is not safe for concurrent use.
+type View struct {
+	snapshot     *Snapshot
+	names        []string
+	rows         []int32 // each node's row in the snapshot, or -1
+	down         bool
+	lifetime     time.Duration
+	portsVersion uint64
+
+	limits [resources]config.Threshold
+	faults []fault // nil if no threshold applies
+	counts [faultKinds]int
+	held   *bitset.BitSet
+
+	charges map[uint32][]charge
+	placed  [][resources]float32 // the sum of each node's charges
+	costs   []costs
+}
+
+// Bind prepares a snapshot, which may be nil, for the nodes that Slurm has. Call
+// it again every few seconds even with the same snapshot, to notice its age.
+func Bind(s *Snapshot, nodes config.Nodes, names []string, now time.Time) *View {
+	if s == nil {
+		return &View{snapshot: &Snapshot{}, down: true}
+	}
+	v := &View{snapshot: s, names: names, rows: indexes(names, s.Names), lifetime: nodes.Lifetime()}
+	v.down = now.Sub(s.Written).Abs() > v.lifetime
+	v.portsVersion = s.portsVersion(v.down)
+	if v.down {
+		return v
+	}
+	v.charges, v.placed = map[uint32][]charge{}, make([][resources]float32, len(names))
+	if nodes.Thresholds != (config.Thresholds{}) {
+		v.limits = nodes.Thresholds.ByResource()
+		v.faults, v.held = make([]fault, len(names)), bitset.New(uint(len(names)))
+		for node := range names {
+			v.judge(node)
+		}
+	}
+	return v
+}
+
+// indexes returns the position of each name in another list, or -1.
+func indexes(names, in []string) []int32 {
+	found := make([]int32, len(names))
+	if slices.Equal(names, in) {
+		for i := range found {
+			found[i] = int32(i)
+		}
+		return found
+	}
+	position := make(map[string]int32, len(in))
+	for i, name := range in {
+		position[name] = int32(i) + 1
+	}
+	for i, name := range names {
+		found[i] = position[name] - 1
+	}
+	return found
+}
+
+// Down reports that the snapshot is missing or stale. No node is then held, and
+// load has no cost.
+func (v *View) Down() bool { return v.down }
+
+// Alive reports whether a node's heartbeat holds. Its age is taken at the time
+// of the snapshot, so that nodes do not seem to die when the collector does.
+func (v *View) Alive(node int) bool {
+	return !v.down && v.rows[node] >= 0 && float64(v.snapshot.Age[v.rows[node]]) <= v.lifetime.Seconds()
+}
+
+// reported is the share of resource r that a node last reported, or Unknown.
+func (v *View) reported(node, r int) float32 {
+	if !v.Alive(node) {
+		return Unknown
+	}
+	return v.snapshot.Use[r][v.rows[node]]
+}

@@ -1,0 +1,182 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sfabric/gocore/scheduler/place"
+)
+
+// Policy holds the top-level keys: who gets which level, and what a level means.
+type Policy struct {
+	Mode         Mode  `toml:"mode"`
+	DefaultLevel Level `toml:"default_level"`
+	// BandwidthCeiling is the best level that bandwidth= gives any job; 0 keeps each to its own.
+	BandwidthCeiling Level                `toml:"bandwidth_ceiling"`
+	Budget           Duration             `toml:"budget"`
+	History          JobCount             `toml:"history"`
+	QoS              map[string]Level     `toml:"qos"`
+	Partitions       map[string]Partition `toml:"partition"`
+	Levels           Floors               `toml:"level"`
+	Rules            []Rule               `toml:"rule"`
+	Placement        place.Settings       `toml:"placement"`
+}
+
+func defaultPolicy() Policy {
+	return Policy{
+		Mode:         On,
+		DefaultLevel: Level(place.DefaultLevel),
+		Budget:       Duration(500 * time.Millisecond),
+		History:      50_000,
+		QoS:          map[string]Level{"sl1": 1, "sl2": 2, "sl3": 3, "sl4": 4, "sl5": 5},
+		Placement:    place.DefaultSettings(),
+	}
+}
+
+// Partition overrides the site's mode and default level.
+type Partition struct {
+	Mode  Mode  `toml:"mode"`
+	Level Level `toml:"level"`
+}
+
+// Floor is the rate that a level's jobs ask for, and how long they wait for it.
+type Floor struct {
+	Gbps Gbps     `toml:"floor"`
+	Wait Duration `toml:"wait"`
+}
+
+// Floors is a struct and not a map, so that [level.6] is an unknown key.
+type Floors struct {
+	One   Floor `toml:"1"`
+	Two   Floor `toml:"2"`
+	Three Floor `toml:"3"`
+	Four  Floor `toml:"4"`
+	Five  Floor `toml:"5"`
+}
+
+// Of returns a level's floor.
+func (f Floors) Of(level place.Level) Floor {
+	return [...]Floor{f.One, f.Two, f.Three, f.Four, f.Five}[level-1]
+}
+
+// Rule gives hints to the jobs that match all of its patterns.
+type Rule struct {
+	Partition Glob `toml:"partition"`
+	Account   Glob `toml:"account"`
+	Name      Glob `toml:"name"`
+
+	Traffic place.Traffic `toml:"traffic"`
+	Uses    Resource      `toml:"uses"`
+	Profile string        `toml:"profile"`
+}
+
+// Mode says who decides.
+type Mode string
+
+// In Shadow, cons_tres decides and sfabric records what it would have chosen.
+const (
+	Off    Mode = "off"
+	Shadow Mode = "shadow"
+	On     Mode = "on"
+)
+
+// UnmarshalText accepts only the known modes.
+func (m *Mode) UnmarshalText(text []byte) error {
+	if *m = Mode(strings.ToLower(string(text))); !slices.Contains([]Mode{Off, Shadow, On}, *m) {
+		return fmt.Errorf(`mode %q is not "off", "shadow" or "on"`, text)
+	}
+	return nil
+}
+
+// Level is a place.Level in a file; 0 where it is not set.
+type Level place.Level
+
+// UnmarshalTOML accepts 1 to 5.
+func (l *Level) UnmarshalTOML(value any) error {
+	n, err := strconv.Atoi(fmt.Sprint(value))
+	if err != nil || n < int(place.BestLevel) || n > int(place.WorstLevel) {
+		return fmt.Errorf("%v is not a level from %d to %d", value, place.BestLevel, place.WorstLevel)
+	}
+	*l = Level(n)
+	return nil
+}
+
+// JobCount is a number of jobs to keep.
+type JobCount int
+
+// UnmarshalTOML accepts a count that a controller's disk can be expected to hold.
+func (c *JobCount) UnmarshalTOML(value any) error {
+	const most = 10_000_000
+	n, ok := value.(int64)
+	if !ok || n < 0 || n > most {
+		return fmt.Errorf("%v is not a number of jobs from 0 to %d", value, most)
+	}
+	*c = JobCount(n)
+	return nil
+}
+
+// Duration is a time.Duration that must have its unit.
+type Duration time.Duration
+
+// UnmarshalTOML reads "250ms", "1h30m" or "30d".
+func (d *Duration) UnmarshalTOML(value any) error {
+	text, unit := fmt.Sprint(value), time.Duration(1)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		text, unit = days+"h", 24
+	}
+	parsed, err := time.ParseDuration(text)
+	// "1h1d" would count its hours as days.
+	if err != nil || parsed < 0 || parsed > math.MaxInt64/unit || unit > 1 && strings.Trim(text, "0123456789.") != "h" {
+		return fmt.Errorf(`%v is not a time with its unit, such as "90s", "12h" or "30d"`, value)
+	}
+	*d = Duration(parsed * unit)
+	return nil
+}
+
+// Gbps is a rate as people write it.
+type Gbps float64
+
+// UnmarshalTOML reads 100, "100G", "100 Gb/s" or "1.6T".
+func (g *Gbps) UnmarshalTOML(value any) error {
+	const mostGbps = 1e6
+	text := fmt.Sprint(value)
+	unit := strings.TrimLeft(text, "0123456789.")
+	number, err := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
+	inBytes := strings.Contains(unit, "B")
+	unit = strings.ToLower(strings.TrimSpace(unit))
+	for _, suffix := range []string{"/s", "ps", "it", "b"} {
+		unit = strings.TrimSuffix(unit, suffix)
+	}
+	gbps := number * map[string]float64{"": 1, "m": 1e-3, "g": 1, "t": 1e3}[unit]
+	if err != nil || inBytes || gbps <= 0 || gbps > mostGbps {
+		return fmt.Errorf("%q is not a rate in bits a second, such as 100G", text)
+	}
+	*g = Gbps(gbps)
+	return nil
+}
+
+// Glob is a shell pattern. The empty one matches everything.
+type Glob string
+
+// UnmarshalText refuses a malformed pattern.
+func (g *Glob) UnmarshalText(text []byte) error {
+	if _, err := path.Match(string(text), ""); err != nil {
+		return fmt.Errorf("pattern %q: %w", text, err)
+	}
+	*g = Glob(text)
+	return nil
+}
+
+func (g Glob) matches(text string) bool {
+	if g == "" {
+		return true
+	}
+	// A job's name is no path, so * must match a slash too.
+	matched, _ := path.Match(strings.ReplaceAll(string(g), "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
+	return matched
+}

@@ -1,0 +1,52 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"sfabric/gocore/site/slurmconf"
+)
+
+// Ends returns what accounting remembers of the caller's jobs with these ids.
+// Only ArrayID, Tasks and State are set.
+func (c Client) Ends(ctx context.Context, ids []int) ([]Job, error) {
+	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",")
+	out, err := c.Run(ctx, "sacct", "--noheader", "--parsable2", "--allocations",
+		"--user="+strconv.Itoa(os.Getuid()), "--format=JobID,State", "--jobs="+list)
+	var jobs []Job
+	for line := range strings.Lines(out) {
+		name, state, _ := strings.Cut(strings.TrimSpace(line), "|")
+		array, tasks, _ := strings.Cut(name, "_")
+		state, _, _ = strings.Cut(state, " ") // "CANCELLED by 1000"
+		if id, err := strconv.Atoi(array); err == nil {
+			jobs = append(jobs, Job{ArrayID: id, Tasks: parseTasks(strings.Trim(tasks, "[]")), State: state})
+		}
+	}
+	return jobs, err
+}
+
+// Controllers gives the address of each cluster's slurmctld as slurmdbd knows
+// it, without a port; "" for one that has shut down.
+func Controllers(ctx context.Context) (map[string]string, error) {
+	out, err := Client{}.Run(ctx, "sacctmgr", "--noheader", "--parsable2", "list", "clusters", "format=Cluster,ControlHost")
+	hosts := map[string]string{}
+	for line := range strings.Lines(out) {
+		if name, host, ok := strings.Cut(strings.TrimSpace(line), "|"); ok {
+			hosts[name] = host
+		}
+	}
+	return hosts, err
+}
+
+// LocalCluster names the cluster that the zero Client reaches. It asks
+// slurmctld only on a host that has no slurm.conf.
+func LocalCluster(ctx context.Context) (string, error) {
+	if conf, err := slurmconf.Read(slurmconf.Path()); err == nil {
+		return strings.ToLower(conf.Get("ClusterName")), nil
+	}
+	settings, err := Client{}.Settings(ctx)
+	return settings["ClusterName"], err
+}

@@ -1,0 +1,133 @@
+package batch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sfabric/gocore/site/slurm"
+)
+
+// site is what a cluster's configuration means for a batch.
+type site struct {
+	arraySize  int // indices are below it
+	arrayTasks int // the most tasks in an array
+	accounted  bool
+	selectType string
+}
+
+// maxArrayTasks keeps the list of a retry's scattered indices within the 128 KiB
+// that Linux allows one argument.
+const maxArrayTasks = 15_000
+
+var arrayTasksSetting = regexp.MustCompile(`(?i)max_array_tasks=(\d+)`)
+
+func readSite(ctx context.Context, client slurm.Client) (site, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	settings, err := client.Settings(ctx)
+	s := site{arrayTasks: maxArrayTasks, selectType: settings["SelectType"],
+		accounted: strings.HasSuffix(settings["AccountingStorageType"], "slurmdbd") &&
+			!strings.Contains(settings["AccountingStorageEnforce"], "nojobs")}
+	s.arraySize, _ = strconv.Atoi(settings["MaxArraySize"])
+	if m := arrayTasksSetting.FindStringSubmatch(settings["SchedulerParameters"]); m != nil {
+		tasks, _ := strconv.Atoi(m[1])
+		s.arrayTasks = max(1, min(s.arrayTasks, tasks))
+	}
+	return s, err
+}
+
+// nextEntry takes as many of the first subtasks as one array can hold. While
+// MaxArraySize allows, a task's index is its subtask's number.
+func (s *submission) nextEntry(cluster string, site site, most int) entry {
+	e := entry{Cluster: cluster, Accounted: site.accounted}
+	if s.Script == "" && s.todo[0] >= site.arraySize {
+		e.Base = s.todo[0]
+	}
+	fit, _ := slices.BinarySearch(s.todo[:most], e.Base+site.arraySize)
+	e.Subtasks = s.todo[:max(1, fit)]
+	return e
+}
+
+// sbatch submits an entry's job, on hold.
+func (s *submission) sbatch(ctx context.Context, e entry, site site, more slurm.Options) (int, error) {
+	t := tag{s.ID, len(s.entries), e.Base, e.Accounted}
+	args := slices.Concat(s.Options, s.request.Options, more).Without("clusters")
+	args = append(args, "--hold", "--job-name="+cmp.Or(s.options.Value("job-name"), s.Name()), "--comment="+strings.TrimSpace(s.options.Value("comment")+" "+t.String()))
+	if hints := s.hints(); hints != "" && site.selectType == "select/cons_tres_fabric" {
+		args = append(args, "--network="+strings.Trim(s.options.Value("network")+","+hints, ","))
+	} else if hints != "" {
+		s.warn("cluster %s runs %s, not select/cons_tres_fabric, so the policy and the limit of slots have no effect there", e.Cluster, site.selectType)
+	}
+	if !s.plain() {
+		if site.arraySize == 0 {
+			return 0, errors.New("job arrays are turned off (MaxArraySize=0)")
+		}
+		if s.Script != "" && s.Items >= site.arraySize {
+			return 0, fmt.Errorf("MaxArraySize allows %d replicas of a script, not %d; use --items, which has no such limit", site.arraySize-1, s.Items)
+		}
+		args = append(args, "--array="+spans(e.Subtasks, e.Base))
+	}
+	if s.Script != "" {
+		args = append(args, s.Command...)
+	} else {
+		// First, so that the user's --no-requeue wins.
+		args = slices.Concat([]string{"--requeue"}, args,
+			[]string{s.path(scriptFile), strconv.Itoa(e.Base), strconv.Itoa(t.number), strconv.FormatBool(e.Accounted)})
+	}
+	client := s.queues[e.Cluster].client
+	client.Dir = s.Dir
+	return client.Submit(ctx, "", args...)
+}
+
+func (s Spec) hints() string {
+	var hints []string
+	if s.Policy != "" {
+		hints = append(hints, "pack="+string(s.Policy))
+	}
+	if s.Slots > 0 {
+		hints = append(hints, "slots="+strconv.Itoa(s.Slots))
+	}
+	return strings.Join(hints, ",")
+}
+
+// spans writes ascending numbers, less base, as in "1-4,7".
+func spans(numbers []int, base int) string {
+	var parts []string
+	for len(numbers) > 0 {
+		run := 1
+		for run < len(numbers) && numbers[run] == numbers[0]+run {
+			run++
+		}
+		part := strconv.Itoa(numbers[0] - base)
+		if run > 1 {
+			part += fmt.Sprintf("-%d", numbers[run-1]-base)
+		}
+		parts, numbers = append(parts, part), numbers[run:]
+	}
+	return strings.Join(parts, ",")
+}
+
+// Array is one job array of a batch, or its plain job.
+type Array struct {
+	Cluster string `json:"cluster"`
+	Job     int    `json:"job"`
+	// Subtasks lists the numbers, as in "1-4,7".
+	Subtasks string `json:"subtasks"`
+	Count    int    `json:"count"`
+	// New marks, in a receipt, what that call submitted.
+	New bool `json:"new,omitzero"`
+}
+
+func (b *Batch) arrays() []Array {
+	arrays := make([]Array, len(b.entries))
+	for i, e := range b.entries {
+		arrays[i] = Array{Cluster: e.Cluster, Job: e.Job, Subtasks: spans(e.Subtasks, 0), Count: len(e.Subtasks)}
+	}
+	return arrays
+}

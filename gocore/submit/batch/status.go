@@ -1,0 +1,111 @@
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sfabric/gocore/site/slurm"
+)
+
+// Status is a batch's progress.
+type Status struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Items     int    `json:"items"`
+	ItemsDone int    `json:"items_done"`
+	Subtasks  int    `json:"subtasks"`
+	// States counts the subtasks in every state, and Reasons the pending ones by Slurm's reason.
+	States   map[State]int  `json:"states"`
+	Reasons  map[string]int `json:"reasons,omitempty"`
+	Failures []Failure      `json:"failures"`
+	Arrays   []Array        `json:"arrays"`
+	Warnings []string       `json:"warnings,omitempty"`
+}
+
+// Failure is a subtask whose last run failed.
+type Failure struct {
+	Subtask int `json:"subtask"`
+	Range
+	Cluster string `json:"cluster"`
+	// Job is as Slurm's commands and its default output files name it.
+	Job string `json:"job"`
+	Why string `json:"why"`
+}
+
+// States lists every state, in the order of a subtask's life.
+var States = []State{Unsubmitted, Pending, Running, Done, Failed, Unknown}
+
+// Status reads the batch's progress, and changes nothing.
+func (b *Batch) Status(ctx context.Context) (Status, error) {
+	if err := b.readEntries(); err != nil {
+		return Status{}, err
+	}
+	queues, err := b.readQueues(ctx, nil)
+	if err != nil {
+		return Status{}, err
+	}
+	outcomes, warnings, err := b.outcomes(ctx, queues)
+	if err != nil {
+		return Status{}, err
+	}
+	s := Status{ID: b.ID, Name: b.Name(), Items: b.Items, Subtasks: b.Subtasks(), States: map[State]int{},
+		Reasons: map[string]int{}, Failures: []Failure{}, Arrays: b.arrays(), Warnings: warnings}
+	for number, e := range b.entries {
+		if !b.released(number) {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("job %d on %s waits for its submission to finish; if that was interrupted, repeat the command", e.Job, e.Cluster))
+		}
+	}
+	for _, state := range States {
+		s.States[state] = 0
+	}
+	owners := b.owners()
+	for subtask := 1; subtask <= s.Subtasks; subtask++ {
+		o, r := outcomes[subtask], b.Range(subtask)
+		s.States[o.state]++
+		switch o.state {
+		case Done:
+			s.ItemsDone += r.Last - r.First + 1
+		case Pending:
+			s.Reasons[o.why]++
+		case Failed:
+			e := b.entries[owners[subtask]]
+			s.Failures = append(s.Failures, Failure{subtask, r, e.Cluster, b.jobName(e, subtask), o.why})
+		}
+	}
+	return s, nil
+}
+
+func (b *Batch) jobName(e entry, subtask int) string {
+	if b.plain() {
+		return fmt.Sprint(e.Job)
+	}
+	return fmt.Sprintf("%d_%d", e.Job, subtask-e.Base)
+}
+
+// Follow carries on from Submit's receipt until no subtask is left to run, and
+// submits what a full queue has kept back. It calls progress after each look at Slurm.
+func (b *Batch) Follow(ctx context.Context, request Request, receipt Receipt, progress func(Status)) (Status, error) {
+	for began := time.Now(); ; {
+		status, err := b.Status(ctx)
+		if err != nil {
+			return status, err
+		}
+		progress(status)
+		silent := status.States[Unknown] > 0 && len(status.Warnings) > 0
+		if receipt.Left+status.States[Pending]+status.States[Running] == 0 && !silent {
+			return status, nil
+		}
+		select {
+		case <-ctx.Done():
+			return status, context.Cause(ctx)
+		case <-time.After(min(max(time.Since(began)/50, time.Second), 30*time.Second)): // spares slurmctld on a long batch
+		}
+		if receipt.Left > 0 {
+			if receipt, err = b.submit(ctx, request, receipt.before); err != nil && !errors.Is(err, slurm.ErrFull) {
+				return status, err
+			}
+		}
+	}
+}

@@ -1,0 +1,156 @@
+package dispatch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sfabric/gocore/node/collector"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurm"
+)
+
+// Capacity is what a cluster publishes. It names no node, user or job.
+type Capacity struct {
+	Cluster string `json:"cluster"`
+	// AgeSeconds is how long ago slurmctld gave the figures, and Trouble why they are no newer.
+	AgeSeconds float64 `json:"age_s"`
+	Trouble    string  `json:"trouble,omitempty"`
+	// Groups holds the nodes that can take jobs.
+	Groups []Group `json:"groups"`
+	Totals struct {
+		CPUs     Total `json:"cpus"`
+		MemoryMB Total `json:"memory_mb"`
+		GPUs     Total `json:"gpus"`
+	} `json:"totals"`
+	DefaultPartition string `json:"default_partition"`
+	// QueuedCPUs are asked for by jobs that wait only for their turn.
+	QueuedCPUs     int                        `json:"queued_cpus"`
+	Software       map[string]config.Versions `json:"software"`
+	StartupSeconds float64                    `json:"startup_s"`
+	// Bandwidth grows in size by powers of two; it is empty with no fabric.
+	Bandwidth []Bandwidth `json:"bandwidth"`
+	// Links holds what was measured from here to the other clusters.
+	Links map[string]Link `json:"links"`
+}
+
+// Age is AgeSeconds.
+func (c *Capacity) Age() time.Duration { return time.Duration(c.AgeSeconds * float64(time.Second)) }
+
+// Group is like nodes.
+type Group struct {
+	Nodes      int      `json:"nodes"`
+	Arch       string   `json:"arch"`
+	Partitions []string `json:"partitions"`
+	Features   []string `json:"features"`
+	// GPUs counts each node's by Slurm's type, or "". GPUModel is from the agents.
+	GPUs     map[string]int `json:"gpus,omitempty"`
+	GPUModel string         `json:"gpu_model,omitempty"`
+	// Each is one node's CPUs, MB of memory and GPUs. Used is their use in the
+	// whole group, and Scores their hardware scores: 1 where no agent gives one.
+	Each   amounts `json:"each"`
+	Used   amounts `json:"used"`
+	Scores amounts `json:"scores"`
+}
+
+// Total sums one resource over some groups.
+type Total struct {
+	Amount     float64 `json:"amount"`
+	Used       float64 `json:"used"`
+	Scored     float64 `json:"scored"`
+	ScoredUsed float64 `json:"scored_used"`
+}
+
+// totalsOf sums the groups' CPUs, MB of memory and GPUs.
+func totalsOf(groups []Group) (totals [3]Total) {
+	for _, g := range groups {
+		for r := range totals {
+			t, amount := &totals[r], float64(g.Nodes)*g.Each[r]
+			*t = Total{t.Amount + amount, t.Used + g.Used[r], t.Scored + amount*g.Scores[r], t.ScoredUsed + g.Used[r]*g.Scores[r]}
+		}
+	}
+	return totals
+}
+
+// groupNodes joins Slurm's nodes with the agents' reports, where there are any.
+func groupNodes(nodes []slurm.Node, reports []collector.Node) []Group {
+	reported := make(map[string]*collector.Node, len(reports))
+	for i := range reports {
+		reported[reports[i].Name] = &reports[i]
+	}
+	groups, index := []Group{}, map[string]int{}
+	for _, node := range nodes {
+		report := cmp.Or(reported[node.Name], &collector.Node{})
+		if !node.Usable() || len(node.Partitions) == 0 {
+			continue
+		}
+		g := groupOf(node, report)
+		key := fmt.Sprintf("%s %s %s %v %s %v %.2f", g.Arch, g.Partitions, g.Features, g.GPUs, g.GPUModel, g.Each, g.Scores)
+		if _, seen := index[key]; !seen {
+			index[key], groups = len(groups), append(groups, g)
+		}
+		used := amounts{float64(node.AllocCPUs), float64(node.AllocMemoryMB), countGPUs(node.AllocGres)}
+		if report.Held != nil { // over a threshold, it takes no job
+			used = g.Each
+		}
+		group := &groups[index[key]]
+		group.Nodes++
+		for r := range used {
+			group.Used[r] += used[r]
+		}
+	}
+	return groups
+}
+
+func groupOf(node slurm.Node, report *collector.Node) Group {
+	g := Group{Arch: node.Arch, Partitions: node.Partitions, Features: node.Features, GPUs: gpusOf(node.Gres),
+		Each: amounts{float64(node.CPUs), float64(node.MemoryMB), countGPUs(node.Gres)}, Scores: amounts{1, 1, 1}}
+	for r, score := range report.Scores.Parts() {
+		if *score != nil && **score > 0 {
+			g.Scores[r] = **score
+		}
+	}
+	if h := report.Hardware; h != nil && len(h.GPUs) > 0 {
+		g.GPUModel = h.GPUs[0].Model
+	}
+	return g
+}
+
+func countGPUs(gres map[string]int) (total float64) {
+	for _, count := range gpusOf(gres) {
+		total += float64(count)
+	}
+	return total
+}
+
+// softwareOf adds the CUDA that the agents see to the stack that the site lists.
+func softwareOf(listed map[string]config.Versions, reports []collector.Node) map[string]config.Versions {
+	stack := map[string]config.Versions{}
+	for name, versions := range listed {
+		stack[strings.ToLower(name)] = versions
+	}
+	if stack["cuda"] != nil {
+		return stack
+	}
+	for _, report := range reports {
+		if h := report.Hardware; h != nil && len(h.GPUs) > 0 && config.Version.MatchString(h.GPUs[0].CUDA) {
+			// A job may land on any node, so the oldest driver counts.
+			if seen := stack["cuda"]; seen == nil || slices.Compare(versionParts(h.GPUs[0].CUDA), versionParts(seen[0])) < 0 {
+				stack["cuda"] = config.Versions{h.GPUs[0].CUDA}
+			}
+		}
+	}
+	return stack
+}
+
+func queuedCPUs(jobs []slurm.Job) (total int) {
+	for _, job := range jobs {
+		// The last is how Slurm words a wait for nodes when some are down.
+		if job.State == "PENDING" && (slices.Contains([]string{"None", "Priority", "Resources"}, job.Reason) || strings.HasPrefix(job.Reason, "Nodes required")) {
+			total += job.CPUs * max(1, len(job.Tasks))
+		}
+	}
+	return total
+}

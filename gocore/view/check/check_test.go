@@ -1,0 +1,73 @@
+package check
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/topology"
+	"sfabric/topology/synthetic"
+)
+
+func want(t *testing.T, name string, found []Finding, texts ...string) {
+	t.Helper()
+	ok := len(found) == len(texts)
+	for i := 0; ok && i < len(found); i++ {
+		for word := range strings.SplitSeq(texts[i], "...") {
+			ok = ok && found[i].Fix != "" && strings.Contains(fmt.Sprint(found[i]), word)
+		}
+	}
+	if !ok {
+		t.Errorf("%s: got %v, want %q", name, found, texts)
+	}
+}
+
+func TestFabric(t *testing.T) {
+	const leaves = "a: n1 n2\nb: n3 n4\nc: n5 n6\n"
+	for _, c := range []struct {
+		name, drawing, nodes string
+		want                 []string
+	}{
+		{"sound", leaves + "s: a b c\nt: a b c", "n1 n2 n3 n4 n5 n6", nil},
+		{"an old leaf under a new spine", leaves + "d: n7@4xFDR\ns: a b c d@4xFDR", "", nil},
+		{"narrow", "a: n1 n2 n3@1xHDR", "", []string{"warning narrow-cable a[3] to n3...1xHDR"}},
+		{"narrow and alone", "a: n1@1xFDR", "", []string{"narrow-cable...4xFDR"}},
+		{"slow", "a: n1 n2 n3@4xEDR", "", []string{"slow-cable a[3] to n3...4xEDR"}},
+		{"a slow uplink", leaves + "s: a b c@4xEDR", "", []string{"slow-cable...c[3]"}},
+		{"unknown", "a: n1 n2@???", "", []string{"unknown-rate"}},
+		{"a loop", "a: n1 a", "", []string{"notice loop"}},
+		{"an uplink is out", leaves + "s: a b c\nt: a b", "", []string{"lopsided-uplinks c has 1 uplinks...have 2"}},
+		{"uneven uplinks", leaves + "s: a*2 b*2 c*3\nt: a*2 b*2 c", "", []string{"lopsided-uplinks c has 3"}},
+		{"a spine's uplink is out", leaves + "d: n7 n8\ns: a b\nt: a b\nu: c d\ncore: s*2 t u*2", "", []string{"lopsided-uplinks t "}},
+		{"hosts on a spine", leaves + "s: a b c x1\nt: a b c", "", nil},
+		{"no name", "a: n1 localhost", "", []string{"unnamed-adapter...a[2]...guid_map...--node-name-map...name_pattern"}},
+		{"two of a name", "a: n1 n1/HCA-1", "", []string{"duplicate-name", "duplicate-name"}},
+		{"Slurm differs", "a: n1 n2 login1", "n1 n3 n4", []string{"node-not-in-fabric n[3-4]", "warning host-not-in-slurm n2", "notice host-not-in-slurm login1"}},
+	} {
+		f, naming := synthetic.Draw(c.drawing), topology.Naming{Nodes: strings.Fields(c.nodes)}
+		want(t, c.name, Fabric(f, naming, f.Tree(naming)), c.want...)
+	}
+}
+
+func TestSlurm(t *testing.T) {
+	dir := t.TempDir()
+	_ = os.WriteFile(filepath.Join(dir, "select_cons_tres.so"), nil, 0o644)
+	const on = "SelectType=select/cons_tres_fabric\n"
+	for text, findings := range map[string][]string{
+		on + "SelectTypeParameters=CR_Core_Memory,CR_LLN": nil,
+		"SelectType=select/cons_tres":                     {"critical...set SelectType="},
+		on + "SelectTypeParameters=CR_Memory":             {"add CR_Core"},
+		on + "PluginDir=" + dir:                           {"no folder of PluginDir"},
+	} {
+		path := filepath.Join(dir, "slurm.conf")
+		_ = os.WriteFile(path, []byte(text), 0o644)
+		conf, err := slurmconf.Read(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want(t, text, Slurm(conf), findings...)
+	}
+}

@@ -1,0 +1,118 @@
+package metrics
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"sfabric/gocore/node/collector"
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/scheduler/status"
+	"sfabric/topology"
+)
+
+// series writes one scrape. A series has at most one label, given as its name and value.
+type series chan<- prometheus.Metric
+
+func describe(name, help string, label ...string) *prometheus.Desc {
+	labels := prometheus.Labels{}
+	if label != nil {
+		labels[label[0]] = label[1]
+	}
+	return prometheus.NewDesc("sfabric_"+name, help, nil, labels)
+}
+
+func (out series) gauge(name, help string, value float64, label ...string) {
+	out <- prometheus.MustNewConstMetric(describe(name, help, label...), prometheus.GaugeValue, value)
+}
+
+func (out series) counter(name, help string, value uint64, label ...string) {
+	out <- prometheus.MustNewConstMetric(describe(name, help, label...), prometheus.CounterValue, float64(value))
+}
+
+func (out series) summary(name, help string, count uint64, sum float64, label ...string) {
+	out <- prometheus.MustNewConstSummary(describe(name, help, label...), count, sum, nil)
+}
+
+func (out series) flag(name, help string, set bool) {
+	value := 0.0
+	if set {
+		value = 1
+	}
+	out.gauge(name, help, value)
+}
+
+func (out series) plugin(s status.Plugin) {
+	out.gauge("plugin_hosts", "Slurm's nodes in the fabric that the plugin has loaded.", float64(s.Hosts))
+	out.gauge("running_jobs", "Running jobs that the plugin counts.", float64(s.RunningJobs))
+	out.flag("plugin_suspended", "Whether repeated faults have left all jobs to cons_tres.", s.Suspended)
+	out.flag("config_refused", "Whether the plugin refuses the present fabric.toml.", s.BadConfig)
+	out.counter("faults_total", "Faults that the plugin has caught.", s.Faults)
+	out.counter("lost_records_total", "Placements that the history could not take.", s.LostRecords)
+}
+
+func (out series) decisions(s status.Plugin) {
+	out.counter("decisions_total", "Decisions on a job's nodes, whether or not the job then started.", s.Decisions.Count)
+	buckets := map[float64]uint64{}
+	for i, bound := range status.DecisionSeconds {
+		buckets[bound] = s.Decisions.Buckets[i]
+	}
+	out <- prometheus.MustNewConstHistogram(describe("decision_duration_seconds", "Time that a decision took."),
+		s.Decisions.Count, s.Decisions.Seconds, buckets)
+	for cause := range history.Causes {
+		out.counter("fallbacks_total", "Started jobs whose nodes cons_tres chose.", s.Fallbacks[cause], "cause", string(cause))
+	}
+}
+
+func (out series) levels(s status.Plugin) {
+	for i, l := range s.Levels {
+		label := []string{"level", strconv.Itoa(i + 1)}
+		out.counter("started_jobs_total", "Jobs that have started.", l.Jobs, label...)
+		out.summary("bandwidth_gbps", "Modelled Gb/s a node at the start of each job of several nodes.", l.Priced, l.Gbps, label...)
+		out.summary("shortfall_gbps", "Modelled Gb/s that each job lacked that got less than it asked for.", l.Short, l.ShortfallGbps, label...)
+	}
+}
+
+func (out series) uplinks(tree *topology.Tree, loads map[string]float64) {
+	seen := map[string]bool{}
+	for _, g := range tree.Groups {
+		name := string([]rune(g.Name)) // a label is UTF-8; this mends it as the status file's JSON did
+		if g.Parent != topology.NoGroup && !seen[name] {
+			seen[name] = true
+			out.gauge("uplink_load_ratio", "Modelled load on a group's uplinks, over their capacity.", loads[name], "group", name)
+		}
+	}
+}
+
+func (out series) cables(f *topology.Fabric) {
+	kinds := map[string]float64{"narrow": 0, "slow": 0, "unknown": 0}
+	for _, d := range f.DegradedCables() {
+		switch {
+		case d.Narrow():
+			kinds["narrow"]++
+		case d.Rate.Gbps == 0:
+			kinds["unknown"]++
+		default:
+			kinds["slow"]++
+		}
+	}
+	for kind, count := range kinds {
+		out.gauge("degraded_cables", "Cables that run below their neighbours, or at an unknown rate.", count, "kind", kind)
+	}
+	out.gauge("missing_devices", "Switches and adapters that the last discovery lacked.", float64(f.Counts().Missing))
+}
+
+func (out series) agents(nodes []collector.Node) {
+	var reporting, held float64
+	for _, n := range nodes {
+		if n.Alive {
+			reporting++
+		}
+		if n.Held != nil {
+			held++
+		}
+	}
+	out.gauge("reporting_agents", "Nodes whose agent has reported in time.", reporting)
+	out.gauge("silent_agents", "Nodes whose agent is late, or has never reported.", float64(len(nodes))-reporting)
+	out.gauge("held_nodes", "Nodes that a threshold holds out.", held)
+}

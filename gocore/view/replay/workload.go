@@ -1,0 +1,110 @@
+package replay
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/site/config"
+)
+
+// Job is one job of a log. Times are in seconds.
+type Job struct {
+	place.Job
+	Submit float64 // from the first job's
+	Work   float64 // run time on a perfect network
+	Nodes  int
+	// Share is the part of Work spent communicating. No scheduler is told it.
+	Share float64
+	// Submission is what sacct knows of the job; nil in other logs.
+	Submission *config.Submission
+
+	drawn bool // its level was drawn, so no configuration changes it
+}
+
+// Mix is the relative number of jobs at each level, from 1.
+type Mix [place.WorstLevel]float64
+
+func (m Mix) draw(random *rand.Rand) place.Level {
+	total := 0.0
+	for _, part := range m {
+		total += part
+	}
+	level, at := place.BestLevel, random.Float64()*total
+	for ; level < place.WorstLevel && at >= m[level-1]; level++ {
+		at -= m[level-1]
+	}
+	return level
+}
+
+// shareStray is how far a job's share of communication may lie from its level's.
+const shareStray = 0.4
+
+// Assume fills in what a log does not record. Jobs from sacct get their level and
+// traffic from the configuration, and the rest are drawn: levels evenly, or for all
+// jobs from mix if it is not nil. A job's share of communication strays around its level's.
+func Assume(jobs []Job, c *config.Config, mix *Mix, seed uint64) {
+	random := rand.New(rand.NewPCG(seed, 1))
+	patterns := []place.Traffic{place.AllToAll, place.Halo, place.AllReduce}
+	for i := range jobs {
+		job := &jobs[i]
+		job.Level = cmp.Or(mix, &Mix{1, 1, 1, 1, 1}).draw(random)
+		job.Traffic = patterns[random.IntN(len(patterns))]
+		if job.drawn = job.Submission == nil || mix != nil; job.Submission != nil {
+			terms := c.Terms(*job.Submission)
+			job.Traffic = cmp.Or(terms.Traffic, job.Traffic)
+			if !job.drawn {
+				job.Level = terms.Level
+			}
+		}
+		job.Share = min(1, c.Placement.CommShare[job.Level-1]*(1+shareStray*(2*random.Float64()-1)))
+	}
+}
+
+// Synthetic makes a log in the manner of a capacity machine: sizes even in their
+// logarithm up to largest, most of them powers of two, run times of about an hour
+// with a long tail, and arrivals at random. SetLoad gives the arrivals their scale.
+func Synthetic(count, largest int, seed uint64) []Job {
+	random := rand.New(rand.NewPCG(seed, 2))
+	jobs := make([]Job, count)
+	for i := range jobs {
+		doublings := random.Float64() * math.Log2(float64(largest))
+		if random.IntN(3) > 0 {
+			doublings = math.Round(doublings)
+		}
+		jobs[i].Nodes = min(int(math.Round(math.Exp2(doublings))), largest)
+		jobs[i].Work = min(3600*math.Exp(random.NormFloat64()), 24*3600)
+		if i > 0 {
+			jobs[i].Submit = jobs[i-1].Submit + random.ExpFloat64()
+		}
+	}
+	return jobs
+}
+
+// Fitting drops the jobs that need more than that many hosts.
+func Fitting(jobs []Job, hosts int) []Job {
+	return slices.DeleteFunc(jobs, func(job Job) bool { return job.Nodes > hosts })
+}
+
+// Load is the share of hosts that the jobs would keep busy on a perfect network,
+// or 0 if they all arrive at once.
+func Load(jobs []Job, hosts int) float64 {
+	if len(jobs) == 0 || jobs[len(jobs)-1].Submit == jobs[0].Submit {
+		return 0
+	}
+	work := 0.0
+	for _, job := range jobs {
+		work += float64(job.Nodes) * job.Work
+	}
+	return work / float64(hosts) / (jobs[len(jobs)-1].Submit - jobs[0].Submit)
+}
+
+// SetLoad spaces the arrivals so that Load gives load.
+func SetLoad(jobs []Job, hosts int, load float64) {
+	scale := Load(jobs, hosts) / load
+	for i := range jobs {
+		jobs[i].Submit *= scale
+	}
+}

@@ -1,0 +1,122 @@
+package web
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"sfabric/gocore/site/slurm"
+	"sfabric/gocore/submit/batch"
+)
+
+// batchForm is the page's form. Its command is a line for sh.
+type batchForm struct {
+	Items   int          `json:"items"`
+	Unit    int          `json:"unit"`
+	Policy  batch.Policy `json:"policy"`
+	Slots   int          `json:"slots"`
+	Options string       `json:"options"`
+	Command string       `json:"command"`
+	Again   bool         `json:"again"`
+}
+
+var shell = []string{"sh", "-c"}
+
+func (f batchForm) spec(dir string) (batch.Spec, error) {
+	options, rest, err := slurm.ParseOptions(strings.Fields(f.Options), nil)
+	spec := batch.Spec{Dir: dir, Items: f.Items, Unit: f.Unit, Policy: f.Policy, Slots: f.Slots, Options: options,
+		Command: slices.Concat(shell, []string{f.Command})}
+	switch {
+	case err != nil:
+		return spec, err
+	case strings.ContainsAny(f.Options, `'"`):
+		return spec, errors.New("the options are split at spaces and take no quotes; for a value with a space, use sfabric batch")
+	case len(rest) > 0:
+		return spec, fmt.Errorf("%q is no option of sbatch, such as --time=30", rest[0])
+	case strings.TrimSpace(f.Command) == "":
+		return spec, errors.New("there is no command")
+	}
+	return spec, spec.Check()
+}
+
+func (s *Server) submitBatch(r *http.Request) (any, error) {
+	var form batchForm
+	if err := json.NewDecoder(r.Body).Decode(&form); err != nil {
+		return nil, fmt.Errorf("the form cannot be read: %w", err)
+	}
+	spec, err := form.spec(s.dir)
+	if err != nil {
+		return nil, err
+	}
+	b, err := batch.Open(spec, form.Again)
+	if err != nil {
+		return nil, err
+	}
+	return s.submit(b, batch.Request{})
+}
+
+func (s *Server) retryBatch(r *http.Request) (any, error) {
+	b, err := batch.Find(s.dir, r.FormValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	if b.Routing != nil {
+		return nil, fmt.Errorf("this batch is shared among clusters; run sfabric batch retry %s", b.ID)
+	}
+	return s.submit(b, batch.Request{Again: []batch.State{batch.Failed}})
+}
+
+// submit goes on feeding a full queue for as long as the server runs.
+func (s *Server) submit(b *batch.Batch, request batch.Request) (any, error) {
+	receipt, err := b.Submit(s.lifetime, request)
+	switch {
+	case errors.Is(err, slurm.ErrFull):
+		go func() {
+			if _, err := b.Follow(s.lifetime, request, receipt, func(batch.Status) {}); err != nil {
+				slog.Warn("stopped following a batch; sfabric batch retry submits what it lacks", "batch", b.ID, "why", err)
+			}
+		}()
+	case err != nil && len(receipt.Arrays) == 0:
+		return nil, fmt.Errorf("nothing was submitted: %w", err)
+	case err != nil:
+		return nil, fmt.Errorf("%w; submit it again to finish, which runs nothing twice", err)
+	}
+	return receipt, nil
+}
+
+func (s *Server) listBatches(*http.Request) (any, error) {
+	type row struct {
+		ID      string    `json:"id"`
+		Created time.Time `json:"created"`
+		Items   int       `json:"items"`
+		Command string    `json:"command"`
+	}
+	batches, err := batch.List(s.dir)
+	if len(batches) == 0 && err != nil {
+		return nil, err
+	}
+	var all []row
+	for _, b := range batches {
+		command := batch.Quote(b.Command...)
+		if last := len(b.Command) - 1; slices.Equal(b.Command[:last], shell) {
+			command = b.Command[last]
+		}
+		all = append(all, row{b.ID, b.Created, b.Items, fmt.Sprintf("%.200s", command)})
+	}
+	return firstRows(all), nil
+}
+
+func (s *Server) batchStatus(r *http.Request) (any, error) {
+	b, err := batch.Find(s.dir, r.FormValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	status, err := b.Status(r.Context())
+	status.Failures = firstRows(status.Failures).Rows
+	return status, err
+}
