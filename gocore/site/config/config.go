@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -15,8 +13,6 @@ import (
 
 // FileName is the configuration's name, beside slurm.conf.
 const FileName = "fabric.toml"
-
-const maxBytes = 256 << 10
 
 // Config is fabric.toml with its defaults filled in.
 type Config struct {
@@ -37,11 +33,11 @@ func Beside(slurmConf string) string { return filepath.Join(filepath.Dir(slurmCo
 
 // Read returns the defaults if the file does not exist.
 func Read(path string) (*Config, error) {
-	text, err := os.ReadFile(path)
+	text, err := ReadText(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return ParseFile(string(text), path)
+	return ParseFile(text, path)
 }
 
 // ParseFile reads the text of the fabric.toml at path.
@@ -54,47 +50,41 @@ func ParseFile(text, path string) (*Config, error) {
 	return c, nil
 }
 
-// Parse leaves each value's check to its UnmarshalText or UnmarshalTOML, whose
-// errors the library gives a line and a key.
+// Parse reads the text of a fabric.toml. Its errors name the line and the key.
 func Parse(text string) (*Config, error) {
-	if len(text) > maxBytes {
-		return nil, fmt.Errorf("it is larger than %d KiB", maxBytes>>10)
-	}
-	c := Default()
-	meta, err := toml.Decode(text, c)
+	statements, err := splitWithinLimits(text)
 	if err != nil {
 		return nil, err
 	}
-	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return nil, errorAt(text, unknown[0], errors.New("no such key"))
+	c, _, err := decode(text)
+	if err != nil {
+		return nil, statements.firstMistake()
 	}
 	if c.Budget == 0 {
-		return nil, errorAt(text, toml.Key{"budget"}, errors.New("it must be above 0"))
+		return nil, statements.errorAt(toml.Key{"budget"}, errors.New("it must be above 0"))
 	}
 	if err := c.Placement.Validate(); err != nil {
-		return nil, errorAt(text, toml.Key{"placement"}, err)
+		return nil, statements.errorAt(toml.Key{"placement"}, err)
 	}
-	for _, rule := range c.Rules {
+	for i, rule := range c.Rules {
 		if rule.Profile != "" && !c.Nodes.HasProfile(rule.Profile) {
-			return nil, fmt.Errorf("a rule's profile %q is not under [nodes.profiles]", rule.Profile)
+			return nil, statements.errorAtProfile(i, fmt.Errorf("profile %q is not under [nodes.profiles]", rule.Profile))
 		}
 	}
 	return c, nil
 }
 
-// errorAt adds a key's line, which the library does not tell. It is the first
-// line that names the key and with which the text so far defines it.
-func errorAt(text string, key toml.Key, cause error) error {
-	number, end := 0, 0
-	for line := range strings.Lines(text) {
-		number, end = number+1, end+len(line)
-		if strings.HasPrefix(strings.TrimSpace(line), "#") || !strings.Contains(line, key[len(key)-1]) {
-			continue
-		}
-		meta, err := toml.Decode(text[:end], new(map[string]any))
-		if err != nil || slices.ContainsFunc(meta.Keys(), func(k toml.Key) bool { return slices.Equal(k[:min(len(k), len(key))], key) }) {
-			break
-		}
+// unknownKey is the error of a key that no field has.
+type unknownKey struct{ toml.Key }
+
+func (unknownKey) Error() string { return "no such key" }
+
+// decode leaves each value's check to its UnmarshalText or UnmarshalTOML.
+func decode(text string) (*Config, toml.MetaData, error) {
+	c := Default()
+	meta, err := toml.Decode(text, c)
+	if unknown := meta.Undecoded(); err == nil && len(unknown) > 0 {
+		err = unknownKey{unknown[0]}
 	}
-	return fmt.Errorf("line %d (key %q): %w", number, key.String(), cause)
+	return c, meta, err
 }

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"errors"
+	"io/fs"
 	"sync"
 	"time"
 
@@ -16,11 +18,21 @@ const restTime = 250 * time.Millisecond
 type Reloader struct {
 	path string
 
-	mu      sync.Mutex
-	started bool
-	read    stamp.File
-	good    *Config
-	err     error
+	mu     sync.Mutex
+	stamp  stamp.File
+	latest *Reading
+}
+
+// Reading is the outcome of reading the file once. It never changes.
+type Reading struct {
+	// Good is the last good configuration; nil if the file has never been good.
+	Good *Config
+	// Err is what is wrong with the file.
+	Err error
+	// Text is "" for a file that is missing, too large or unreadable.
+	Text string
+	// Missing is no error: Good then has the defaults.
+	Missing bool
 }
 
 // NewReloader returns a Reloader that has not read the file yet.
@@ -29,21 +41,46 @@ func NewReloader(path string) *Reloader { return &Reloader{path: path} }
 // Current returns the configuration in force, and what is wrong with the file. The
 // pointer stays the same until the file changes, and is nil if it has never been good.
 func (r *Reloader) Current() (*Config, error) {
+	latest := r.Latest()
+	return latest.Good, latest.Err
+}
+
+// Latest returns the same pointer until the file changes. While the file cannot be
+// read, each call tries again, since a fault of NFS passes and leaves no trace.
+func (r *Reloader) Latest() *Reading {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := stamp.Of(r.path)
-	if r.started {
-		if now == r.read {
-			return r.good, r.err
+	switch {
+	case r.latest == nil:
+		r.stamp, r.latest = now, r.read(nil)
+	case now != r.stamp:
+		time.Sleep(restTime)
+		if stamp.Of(r.path) == now {
+			r.stamp, r.latest = now, r.read(r.latest.Good)
 		}
-		if time.Sleep(restTime); stamp.Of(r.path) != now {
-			return r.good, r.err
+	case r.latest.unreadable():
+		if again := r.read(r.latest.Good); !again.unreadable() {
+			r.latest = again
 		}
 	}
-	r.started, r.read = true, now
-	var c *Config
-	if c, r.err = Read(r.path); r.err == nil {
-		r.good = c
+	return r.latest
+}
+
+func (r *Reloader) read(lastGood *Config) *Reading {
+	text, err := ReadText(r.path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
+		return &Reading{Good: lastGood, Err: err}
 	}
-	return r.good, r.err
+	c, err := ParseFile(text, r.path)
+	if err != nil {
+		return &Reading{Good: lastGood, Err: err, Text: text}
+	}
+	return &Reading{Good: c, Text: text, Missing: missing}
+}
+
+func (r *Reading) unreadable() bool {
+	_, fromTheSystem := errors.AsType[*fs.PathError](r.Err)
+	return fromTheSystem
 }

@@ -34,10 +34,17 @@ func (p *Port) UnmarshalTOML(value any) error {
 // ReadServe returns the defaults with only the [serve] table of a file, whatever
 // mistakes its other tables have.
 func ReadServe(path string) (*Config, error) {
+	text, err := ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := splitWithinLimits(text); err != nil {
+		return nil, err
+	}
 	c := Default()
 	only := struct {
 		Serve *Serve `toml:"serve"`
 	}{&c.Serve}
-	_, err := toml.DecodeFile(path, &only)
+	_, err = toml.Decode(text, &only)
 	return c, err
 }

@@ -1,0 +1,105 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+)
+
+// The TOML library sets no limits, and stores the full name of every key. So its
+// memory grows with the square of a file's nesting, and it runs inside slurmctld.
+const (
+	maxBytes     = 256 << 10
+	maxDepth     = 8   // tables and arrays around a value; the deepest real one has 5
+	maxNameBytes = 256 // in a key, with the tables that hold it
+)
+
+var errTooLarge = fmt.Errorf("it is larger than %d KiB", maxBytes>>10)
+
+// ReadText returns the text of a fabric.toml, and reads no more than one may hold.
+func ReadText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	text, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(text) > maxBytes {
+		return "", fmt.Errorf("%s: %w", path, errTooLarge)
+	}
+	return string(text), nil
+}
+
+// token matches what decides a file's nesting. Dots and spaces lie between matches.
+var token = regexp.MustCompile(strings.Join([]string{
+	`#.*`,
+	`(?s:"""(?:\\.|.)*?(?:"{3,}|$))`,
+	`(?s:'''.*?(?:'{3,}|$))`,
+	`"(?:\\.|[^"\n])*"?`,
+	`'[^'\n]*'?`,
+	`[\w-]+`,
+	`[][{}=,\n]`,
+}, "|"))
+
+// extent is the size of a key's full name.
+type extent struct{ depth, bytes int }
+
+func (e extent) plus(other extent) extent {
+	return extent{e.depth + other.depth, e.bytes + other.bytes}
+}
+
+// splitWithinLimits finds the statements of a text, or refuses one that is past
+// the limits. It leaves every other mistake to the library.
+func splitWithinLimits(text string) (statements, error) {
+	if len(text) > maxBytes {
+		return statements{}, errTooLarge
+	}
+	split := statements{text: text}
+	var (
+		words   extent         // since the last punctuation
+		current extent         // the key whose value is being read
+		open    = []extent{{}} // the [table], then each open bracket of the value
+		inValue bool
+	)
+	for _, span := range token.FindAllStringIndex(text, -1) {
+		switch text[span[0]] {
+		case '=':
+			current, inValue = open[len(open)-1].plus(words), true
+		case '[', '{':
+			if inValue {
+				open = append(open, current)
+				current.depth++
+			}
+		case ']', '}':
+			if len(open) > 1 {
+				current, open = open[len(open)-1], open[:len(open)-1]
+			} else if words.depth > 0 {
+				current, open[0] = words, words
+			}
+		case '\n':
+			if len(open) == 1 {
+				split.ends, inValue = append(split.ends, span[1]), false
+			}
+		case ',', '#':
+		default:
+			words = words.plus(extent{1, span[1] - span[0]})
+			continue
+		}
+		words = extent{}
+		if current.depth > maxDepth || len(open) > maxDepth {
+			return split, fmt.Errorf("line %d: keys, tables and arrays nest more than %d deep", lineAt(text, span[0]), maxDepth)
+		}
+		if current.bytes > maxNameBytes {
+			return split, fmt.Errorf("line %d: a key, with the names of its tables, is longer than %d bytes", lineAt(text, span[0]), maxNameBytes)
+		}
+	}
+	split.ends = append(split.ends, len(text))
+	return split, nil
+}
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
