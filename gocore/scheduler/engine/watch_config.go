@@ -1,24 +1,25 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 
 	"github.com/google/renameio/v2"
 
 	"sfabric/gocore/site/config"
-	"sfabric/gocore/site/stamp"
 )
 
 // lastGoodName is a copy of the last good fabric.toml, under StateSaveLocation.
 // It outlives slurmctld, which since 23.11 starts anew on each reconfigure.
 const lastGoodName = "fabric.toml.good"
 
-var setsMode = regexp.MustCompile(`(?m)^[^#]*\b(off|shadow)\b`)
+const lastGoodStays = "the last good one stays in force"
+
+// maySetMode matches a bad file that may ask for off or shadow. One with a NUL
+// is in another encoding, whose words cannot be searched.
+var maySetMode = regexp.MustCompile(`(?im)^[^#]*\b(off|shadow)\b|\x00`)
 
 func offConfig() *config.Config {
 	c := config.Default()
@@ -26,63 +27,73 @@ func offConfig() *config.Config {
 	return c
 }
 
+// configWatcher gives the engine each new reading of fabric.toml.
 type configWatcher struct {
-	e          *Engine
-	started    bool
-	seen, read stamp.File
+	e       *Engine
+	file    *config.Reloader
+	last    *config.Reading
+	wasGood bool   // whether the file itself has ever been in force
+	inForce string // what holds while the file is bad, for the log
 }
 
-// poll waits for a file to rest, because an editor may first empty or remove it.
 func (w *configWatcher) poll() {
-	path, first, before := w.e.setup.ConfigPath, !w.started, w.seen
-	if w.seen, w.started = stamp.Of(path), true; !first && (w.seen != before || w.seen == w.read) {
-		return
-	}
-	w.read = w.seen
-	text, err := os.ReadFile(path)
-	var c *config.Config
-	// A backup that lacks the primary's file must not turn shadow mode into on.
-	if err == nil || errors.Is(err, fs.ErrNotExist) && (!w.e.setup.Backup || !first || len(w.lastGood()) == 0) {
-		c, err = config.ParseFile(string(text), path)
-	}
-	if err == nil {
-		w.e.configure(c, false)
-		if w.e.log.once("config", false, ""); !first {
-			w.e.setup.Log(false, "reloaded "+path)
-		}
-		go w.e.unlocked(func() { w.keep(text) })
-		return
-	}
-	inForce := "the last good one stays in force"
+	path, first := w.e.setup.ConfigPath, w.last == nil
 	if first {
-		c, inForce = w.standIn(text)
+		w.file = config.NewReloader(path)
 	}
-	w.e.configure(c, true)
-	w.e.log.once("config", true, fmt.Sprintf("%v; %s", err, inForce))
+	reading := w.file.Latest()
+	if reading == w.last {
+		return
+	}
+	w.last = reading
+
+	err := reading.Err
+	// A backup that lacks the primary's file must not turn shadow mode into on.
+	if reading.Missing && w.e.setup.Backup && !w.wasGood {
+		if kept, _ := w.lastGood(); kept != "" {
+			err = fmt.Errorf("%s: %w", path, fs.ErrNotExist)
+		}
+	}
+	if err != nil {
+		var standIn *config.Config
+		if first {
+			standIn, w.inForce = w.standIn(reading.Text)
+		}
+		w.e.configure(standIn, true)
+		w.e.log.once("config", true, fmt.Sprintf("%v; %s", err, w.inForce))
+		return
+	}
+
+	w.wasGood, w.inForce = true, lastGoodStays
+	w.e.configure(reading.Good, false)
+	w.e.log.once("config", false, "")
+	if !first {
+		w.e.setup.Log(false, "reloaded "+path)
+	}
+	go w.e.unlocked(func() { w.keep(reading.Text) })
 }
 
-// standIn is the configuration of a slurmctld that starts with a bad file.
-func (w *configWatcher) standIn(bad []byte) (*config.Config, string) {
-	if text := w.lastGood(); text != nil {
-		if c, err := config.ParseFile(string(text), w.e.setup.ConfigPath); err == nil {
-			return c, "the last good one stays in force"
+// standIn is the configuration of a slurmctld that starts with a bad file. The
+// text of one that could not be read is "".
+func (w *configWatcher) standIn(badText string) (c *config.Config, inForce string) {
+	if kept, err := w.lastGood(); err == nil {
+		if c, err := config.ParseFile(kept, w.e.setup.ConfigPath); err == nil {
+			return c, lastGoodStays
 		}
 	}
-	if bad == nil || setsMode.Match(bad) {
+	if badText == "" || maySetMode.MatchString(badText) {
 		return offConfig(), "it may ask for another mode than on, so cons_tres places all jobs"
 	}
 	return config.Default(), "the defaults are in force"
 }
 
-// lastGood is nil if there is none.
-func (w *configWatcher) lastGood() []byte {
-	text, _ := os.ReadFile(filepath.Join(w.e.setup.StateDir, lastGoodName))
-	return text
+func (w *configWatcher) lastGood() (string, error) {
+	return config.ReadText(filepath.Join(w.e.setup.StateDir, lastGoodName))
 }
 
-func (w *configWatcher) keep(text []byte) {
+func (w *configWatcher) keep(text string) {
 	dir := w.e.setup.StateDir
-	if err := renameio.WriteFile(filepath.Join(dir, lastGoodName), text, 0o600, renameio.WithTempDir(dir)); err != nil {
+	if err := renameio.WriteFile(filepath.Join(dir, lastGoodName), []byte(text), 0o600, renameio.WithTempDir(dir)); err != nil {
 		w.e.setup.Log(true, fmt.Sprintf("cannot keep a copy of %s: %v", config.FileName, err))
 	}
 }
