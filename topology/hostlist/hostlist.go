@@ -2,60 +2,9 @@
 package hostlist
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 )
-
-// MaxHosts bounds an expansion, so that a mistyped range fails at once.
-const MaxHosts = 1 << 21
-
-// Expand lists every name in order.
-func Expand(list string) ([]string, error) {
-	var names []string
-	inside := false
-	for _, pattern := range strings.FieldsFunc(list, func(r rune) bool {
-		inside = r == '[' || inside && r != ']'
-		return !inside && strings.ContainsRune(", \t\r\n", r)
-	}) {
-		var err error
-		if names, err = expand(names, "", pattern); err != nil {
-			return nil, fmt.Errorf("host list %q: %w", pattern, err)
-		}
-	}
-	return names, nil
-}
-
-func expand(names []string, done, pattern string) ([]string, error) {
-	prefix, rest, opened := strings.Cut(pattern, "[")
-	ranges, rest, closed := strings.Cut(rest, "]")
-	switch {
-	case opened != closed || strings.Contains(prefix, "]"):
-		return nil, fmt.Errorf("its brackets do not pair")
-	case len(names) == MaxHosts:
-		return nil, fmt.Errorf("it has more than %d names", MaxHosts)
-	case !opened:
-		return append(names, done+prefix), nil
-	}
-	for span := range strings.SplitSeq(ranges, ",") {
-		low, high, isRange := strings.Cut(span, "-")
-		if !isRange {
-			high = low
-		}
-		first, errLow := strconv.ParseUint(low, 10, 63)
-		last, errHigh := strconv.ParseUint(high, 10, 63)
-		if errLow != nil || errHigh != nil || first > last {
-			return nil, fmt.Errorf("%q is not a rising range of numbers", span)
-		}
-		for n := first; n <= last; n++ {
-			var err error
-			if names, err = expand(names, done+prefix+padded(n, len(low)), rest); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return names, nil
-}
 
 func padded(n uint64, width int) string {
 	digits := strconv.FormatUint(n, 10)

@@ -25,6 +25,31 @@ func TestExpand(t *testing.T) {
 	}
 }
 
+func TestAListPastTheLimitsIsRefusedBeforeItIsExpanded(t *testing.T) {
+	long := strings.Repeat("n", 200)
+	for list, want := range map[string]string{
+		long + "[1-999999999]":                           "more than 524288 names",
+		"a[1-999]b[1-999]c[1-999]":                       "more than 524288 names",
+		"a[1-300000],b[1-300000]":                        "more than 524288 names",
+		"n[0-9223372036854775807,0-9223372036854775807]": "more than 524288 names",
+		long + "[1-200000]":                              "more than 32768 KiB",
+		long + long + "[1-2]":                            "longer than 255 bytes",
+		"n[" + strings.Repeat("0", 999) + "-9]":          "longer than 255 bytes",
+		"n" + strings.Repeat("[1]", 40000):               "longer than 255 bytes",
+	} {
+		var err error
+		if allocations := testing.AllocsPerRun(1, func() { _, err = Expand(list) }); allocations > 1000 {
+			t.Errorf("%.40s took %v allocations", list, allocations)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 200 {
+			t.Errorf("%.40s gave %v, want %s", list, err, want)
+		}
+	}
+	if names, err := Expand("rack[001-512]node[0001-1024]"); err != nil || len(names) != MaxHosts || names[1025] != "rack002node0002" {
+		t.Errorf("a list at the limit gave %d names, %v", len(names), err)
+	}
+}
+
 func TestCompress(t *testing.T) {
 	const want = "n[9-11,013],login,m1"
 	if got := Compress(strings.Fields("n9 n10 n11 n013 login m1")); got != want {

@@ -96,12 +96,9 @@ func (c *Collector) answer(q Query, now time.Time) (*Listing, error) {
 }
 
 func (l *Listing) keep(hostList string) error {
-	names, err := hostlist.Expand(hostList)
+	names, err := hostlist.ExpandAtMost(hostList, maxDetailed)
 	if err != nil {
-		return err
-	}
-	if len(names) > maxDetailed {
-		return fmt.Errorf("%d nodes are more than the %d that can be shown in detail; name fewer, or none", len(names), maxDetailed)
+		return fmt.Errorf("%w; name up to %d nodes, or none to list all", err, maxDetailed)
 	}
 	l.Nodes = slices.DeleteFunc(l.Nodes, func(n Node) bool { return !slices.Contains(names, n.Name) })
 	for _, name := range names {

@@ -24,7 +24,7 @@ type Order struct {
 // Register answers users who cannot read the store.
 func Register(server *serve.Server, current func() (*stored.Site, error)) {
 	serve.Handle(server, Path, func(_ context.Context, _ uint32, list *string) (*Order, error) {
-		nodes, err := hostlist.Expand(*list)
+		nodes, err := hostlist.ExpandAtMost(*list, hostlist.MaxSlurmNodes)
 		if err != nil {
 			return nil, err
 		}
