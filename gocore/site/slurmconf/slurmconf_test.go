@@ -1,9 +1,11 @@
 package slurmconf
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -23,5 +25,55 @@ func TestRead(t *testing.T) {
 	}
 	if c.StateDir() != "/s p" || !slices.Equal(c.Nodes, []string{"n1", "n2"}) || c.Hostnames["n2"] != "h9" {
 		t.Errorf("got %+v", c)
+	}
+}
+
+func readLines(t *testing.T, text string) (*Conf, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "slurm.conf")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Read(path)
+}
+
+// tests/slurmconf_test.go compares the rest of a node and a partition with a real slurmctld.
+func TestNodesThatNeedNotExistAndNewerForms(t *testing.T) {
+	c, err := readLines(t, `MaxNodeCount=10
+NodeName=n1 State=UNKNOWN Features=ib
+NodeName=spare State=future
+NodeName=DEFAULT State=CLOUD
+NodeName=burst
+NodeSet=everything Nodes=ALL
+PartitionName=a Nodes=everything
+PartitionName=b Nodes=burst,feature{ib}
+`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]bool{"n1": false, "spare": true, "burst": true} {
+		if node, ok := c.Node(name); !ok || node.MayBeAbsent() != want {
+			t.Errorf("%s is %+v", name, node)
+		}
+	}
+	if _, ok := c.Node("n2"); ok || c.DynamicNodes() != 7 {
+		t.Errorf("n2 is known: %v; %d nodes may join", ok, c.DynamicNodes())
+	}
+	if got := fmt.Sprint(c.Partitions); got != "[{a [n1 spare burst] false NO} {b [n1 burst] false NO}]" {
+		t.Errorf("the partitions are %s", got)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for text, want := range map[string]string{
+		"Include slurm.conf":                         "nest more than 16 deep",
+		"Include /dev/zero":                          "larger than 64 MiB",
+		"NodeName=a[1-300000]\nNodeName=b[1-300000]": "more than 524288 nodes",
+		"PartitionName=p Nodes=n[1-999999999]":       "partition p: host list",
+		"\xff\xfeN\x00o\x00":                         "UTF-16",
+	} {
+		if _, err := readLines(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %s", text, err, want)
+		}
 	}
 }

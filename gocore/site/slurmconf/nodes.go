@@ -1,0 +1,101 @@
+package slurmconf
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"sfabric/topology/hostlist"
+)
+
+// Node is what a NodeName line says, with NodeName=DEFAULT and Slurm's own
+// defaults filled in. The nodes of one line share their Features.
+type Node struct {
+	CPUs int
+	// Weight orders the nodes for a job, the lowest first.
+	Weight   uint32
+	Features []string
+	// State is in capitals, such as FUTURE or CLOUD; "" if the line has none.
+	State string
+}
+
+// MayBeAbsent reports whether the node is FUTURE or CLOUD, and so need not exist now.
+func (n Node) MayBeAbsent() bool { return n.State == "FUTURE" || n.State == "CLOUD" }
+
+// Node returns one of c.Nodes, and false for any other name.
+func (c *Conf) Node(name string) (Node, bool) {
+	if node := c.nodes[name]; node != nil {
+		return *node, true
+	}
+	return Node{}, false
+}
+
+// DynamicNodes is how many nodes may join with no NodeName line, by slurmd -Z or
+// scontrol create. MaxNodeCount makes room for them.
+func (c *Conf) DynamicNodes() int {
+	most, _ := strconv.Atoi(c.Get("MaxNodeCount"))
+	return max(0, most-len(c.Nodes))
+}
+
+func (c *Conf) addNodes(l line) error {
+	names, err := hostlist.Expand(l["nodename"])
+	if err != nil {
+		return err
+	}
+	hostnames, err := hostlist.Expand(l["nodehostname"])
+	if err != nil {
+		return err
+	}
+	if len(c.Nodes)+len(names) > hostlist.MaxHosts {
+		return fmt.Errorf("it has more than %d nodes", hostlist.MaxHosts)
+	}
+	node := &Node{
+		CPUs: l.cpus(), Weight: l.weight(), State: strings.ToUpper(l["state"]),
+		Features: strings.FieldsFunc(l["features"], func(r rune) bool { return r == ',' }),
+	}
+	c.Nodes = append(c.Nodes, names...)
+	for i, name := range names {
+		c.nodes[name] = node
+		if len(hostnames) == len(names) {
+			c.Hostnames[name] = hostnames[i]
+		}
+	}
+	return nil
+}
+
+// count is 0 for a key that is not set. Like Slurm, it takes 010 for octal.
+func (l line) count(key string) int {
+	n, _ := strconv.ParseUint(l[key], 0, 16)
+	return int(n)
+}
+
+// cpus follows Slurm: CPUs may count sockets, cores or threads, and any other
+// number gives way to the count of threads.
+func (l line) cpus() int {
+	cpus, boards := l.count("cpus"), max(1, l.count("boards"))
+	cores, threads := max(1, l.count("corespersocket")), max(1, l.count("threadspercore"))
+	sockets := cmp.Or(boards*l.count("socketsperboard"), l.count("sockets"))
+	if sockets == 0 && cpus%(cores*threads) == 0 {
+		sockets = cpus / (cores * threads)
+	}
+	sockets = cmp.Or(sockets, boards)
+	if cpus == sockets || cpus == sockets*cores {
+		return cpus
+	}
+	return sockets * cores * threads
+}
+
+func (l line) weight() uint32 {
+	const highest = math.MaxUint32 - 1
+	text, unit := strings.ToUpper(cmp.Or(l["weight"], "1")), uint64(1)
+	if thousands, ok := strings.CutSuffix(text, "K"); ok {
+		text, unit = thousands, 1024
+	}
+	n, err := strconv.ParseUint(text, 0, 32)
+	if err != nil { // INFINITE or UNLIMITED, since Slurm starts with nothing else
+		return highest
+	}
+	return uint32(min(n*unit, highest))
+}
