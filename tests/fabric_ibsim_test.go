@@ -86,7 +86,7 @@ func TestRealDiscoveryOnIbsim(t *testing.T) {
 
 	s.order(fmt.Sprintf("Error %q 100", s.id("i1-leaf1")), "i1-leaf1")
 	s.expect("topo-rebuild", 0, "timed out", "i1-leaf1")
-	_, tree, _ := strings.Cut(whole, "\n")
+	_, tree, _ := strings.Cut(whole, "\n\n")
 	s.expect("sfabric topo show", 0, "24 hosts on 12 switches", tree)
 	s.expect("sfabric check", 1, "missing-switch", "n[000013-000016]")
 
@@ -109,10 +109,9 @@ func TestPathAgreesWithIbtracert(t *testing.T) {
 	t.Parallel()
 	s := startSimulator(t, islandsOf(t, "FDR:3:4:3:2,HDR:3:4:2:3"))
 	s.expect("topo-rebuild", 0)
-	s.write("routes", s.expect("ibsim-run dump_fts", 0).stdout)
 	hop, lid := regexp.MustCompile(`\[\d+\] -> \w+ port \{\w+\}\[\d+\] lid \d+`), regexp.MustCompile(`lid (\d+)`)
 	for i := range 24 {
-		ours := s.expect(fmt.Sprintf("sfabric topo path n%06d n%06d --routes routes", i+1, (7*i+1)%24+1), 0).stdout
+		ours := s.expect(fmt.Sprintf("sfabric topo path n%06d n%06d", i+1, (7*i+1)%24+1), 0).stdout
 		lids := lid.FindAllStringSubmatch(ours, -1)
 		theirs := s.expect("ibsim-run ibtracert "+lids[0][1]+" "+lids[len(lids)-1][1], 0, fmt.Sprintf("n%06d", i+1)).stdout
 		if want := hop.FindAllString(theirs, -1); len(want) < 2 || !slices.Equal(hop.FindAllString(ours, -1), want) {

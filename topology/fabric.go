@@ -15,6 +15,8 @@ type Fabric struct {
 	Cables  []Cable
 	// Warnings holds the discovery's complaints of devices that did not answer.
 	Warnings []string
+	// Tables holds the switches' forwarding tables, or nil if they are not known.
+	Tables *Tables
 }
 
 // Kind is a device's type.

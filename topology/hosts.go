@@ -18,6 +18,7 @@ type machine struct {
 // rail is one of a host's cables.
 type rail struct {
 	at      int     // the switch; for two adapters back to back, the first of them
+	end     End     // the host's own port
 	gbps    float64 // as discovered
 	nowGbps float64
 	missing bool
@@ -43,7 +44,7 @@ func (f *Fabric) machines(n Naming, price func(Cable) float64) []machine {
 			if _, known := index[owner.Host]; !known {
 				index[owner.Host], machines = int32(len(machines)), append(machines, machine{name: owner.Host})
 			}
-			r := rail{int(c.A.Device), price(c), price(c), f.Devices[end.Device].MissingSince != 0}
+			r := rail{int(c.A.Device), end, price(c), price(c), f.Devices[end.Device].MissingSince != 0}
 			if live, ok := n.PortGbps[end.GUID]; ok {
 				r.nowGbps, r.missing = live, r.missing && live == 0
 			}

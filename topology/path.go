@@ -3,9 +3,7 @@ package topology
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -76,66 +74,59 @@ func (f *Fabric) ShortestPath(from, to []int32) ([]Cable, error) {
 	return nil, ErrNoPath
 }
 
-// Routes holds the switches' forwarding tables.
-type Routes struct {
-	// Out gives the port by which a switch sends to a port GUID: Out[switch][destination].
-	Out map[GUID]map[GUID]uint16
-	// LID is the first LID of each port GUID.
-	LID map[GUID]uint16
+// Tracer follows the forwarding tables between any two ports, as ibtracert does.
+type Tracer struct {
+	f       *Fabric
+	ports   [][]Cable
+	seats   []seat
+	columns []map[GUID]int32 // by subnet
 }
 
-// ReadRoutes reads the output of dump_fts or ibroute. It keeps only the routes
-// to the given port GUIDs, if any are given: whole tables grow with the square
-// of the fabric.
-func ReadRoutes(r io.Reader, to ...GUID) (*Routes, error) {
-	routes := &Routes{map[GUID]map[GUID]uint16{}, map[GUID]uint16{}}
-	var table map[GUID]uint16
-	guidAfter := func(text, word string) (GUID, bool) {
-		_, text, _ = strings.Cut(text, word)
-		guid, err := ParseGUID(text[:min(len(text), len("0x0123456789abcdef"))])
-		return guid, err == nil
-	}
-	err := EachLine(r, func(text string) error {
-		if guid, ok := guidAfter(text, " guid "); ok && strings.HasPrefix(text, "Unicast lids") {
-			table = map[GUID]uint16{}
-			routes.Out[guid] = table
-		} else if guid, ok := guidAfter(text, "portguid "); ok && table != nil {
-			words := strings.Fields(text)
-			lid, lidErr := strconv.ParseUint(words[0], 0, 16)
-			port, portErr := strconv.ParseUint(words[1], 10, 16)
-			if lidErr != nil || portErr != nil {
-				return errors.New("expected a LID and a port, as dump_fts prints them")
-			}
-			if routes.LID[guid] == 0 {
-				routes.LID[guid] = uint16(lid)
-			}
-			if routes.LID[guid] == uint16(lid) && (len(to) == 0 || slices.Contains(to, guid)) {
-				table[guid] = uint16(port)
-			}
-		}
+// Tracer returns nil if f has no tables.
+func (f *Fabric) Tracer() *Tracer {
+	if !f.Tables.Fits(f) {
 		return nil
-	})
-	if err == nil && len(routes.LID) == 0 {
-		err = errors.New("it has no route with a port GUID; save the output of dump_fts, run without -n")
 	}
-	return routes, err
+	subnets, seats := f.layout()
+	t := &Tracer{f: f, ports: f.Ports(), seats: seats}
+	for _, s := range subnets {
+		t.columns = append(t.columns, s.columns())
+	}
+	return t
 }
 
-// RoutedPath follows the forwarding tables from one port to another. Ports is f.Ports().
-func (f *Fabric) RoutedPath(ports [][]Cable, routes *Routes, from, to End) (path []Cable, err error) {
-	const stale = "the tables and the fabric are from different times, so take both again"
+// LID is a port's first address, or 0 if the tables do not name the port.
+func (t *Tracer) LID(port GUID) uint16 {
+	for subnet, columns := range t.columns {
+		if column, there := columns[port]; there && len(t.f.Tables.subnets[subnet].Dumps) > 0 {
+			return t.f.Tables.subnets[subnet].LIDs[column]
+		}
+	}
+	return 0
+}
+
+// Path returns the cables from one port to another, each turned so that traffic
+// enters it at A. It fails where the tables that were read have no route.
+func (t *Tracer) Path(from, to End) (path []Cable, err error) {
 	for at := from; at.GUID != to.GUID; at = path[len(path)-1].B {
 		out, known := at.Port, len(path) == 0
-		if d := f.Devices[at.Device]; d.Kind == Switch {
-			out, known = routes.Out[d.GUID][to.GUID]
+		if t.f.Devices[at.Device].Kind == Switch {
+			out, known = t.exit(t.seats[at.Device], to.GUID)
 		}
-		i := slices.IndexFunc(ports[at.Device], func(c Cable) bool { return c.A.Port == out })
-		if !known || i < 0 {
-			return nil, fmt.Errorf("%s has no route to %s; %s", f.Label(at.Device), f.Label(to.Device), stale)
+		i := slices.IndexFunc(t.ports[at.Device], func(c Cable) bool { return c.A.Port == out })
+		if !known || i < 0 || len(path) > maxHops {
+			return nil, fmt.Errorf("the tables have no route from %s to %s", t.f.Label(at.Device), t.f.Label(to.Device))
 		}
-		if path = append(path, ports[at.Device][i]); len(path) > len(f.Devices) {
-			return nil, fmt.Errorf("the route to %s loops; %s", f.Label(to.Device), stale)
-		}
+		path = append(path, t.ports[at.Device][i])
 	}
 	return path, nil
+}
+
+func (t *Tracer) exit(at seat, to GUID) (port uint16, known bool) {
+	tables := &t.f.Tables.subnets[at.subnet]
+	column, there := t.columns[at.subnet][to]
+	if !there || len(tables.Dumps) == 0 || tables.Dumps[at.row].Switch == 0 || tables.LIDs[column] == 0 {
+		return 0, false
+	}
+	return uint16(tables.port(at.row, column)), true
 }

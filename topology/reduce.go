@@ -23,11 +23,12 @@ func (f *Fabric) Tree(n Naming) *Tree {
 	g := newGraph(f, machines, leaves, price)
 	for rounds := 1; g.round(rounds >= maxRounds); rounds++ {
 	}
-	t := treeWriter{Tree: &Tree{Hosts: make([]Host, 0, len(machines))}, machines: machines, names: f.SwitchNames()}
+	t := &treeWriter{Tree: &Tree{Hosts: make([]Host, 0, len(machines))}, machines: machines, names: f.SwitchNames()}
 	for _, root := range sortedParts(g.roots()) {
 		root.uplinkGbps = 0
 		t.Roots = append(t.Roots, t.add(root, NoGroup))
 	}
+	t.Routes = f.routes(t.Tree, t.ordered, t.names)
 	return t.Tree
 }
 
@@ -63,10 +64,11 @@ func sortedParts(parts []*part) []*part {
 type treeWriter struct {
 	*Tree
 	machines []machine
+	ordered  []machine // as Tree.Hosts
 	names    []string
 }
 
-func (t treeWriter) add(p *part, parent int) int {
+func (t *treeWriter) add(p *part, parent int) int {
 	self := len(t.Groups)
 	t.Groups = append(t.Groups, Group{})
 	g := Group{Parent: parent, First: len(t.Hosts), UplinkGbps: p.uplinkGbps}
@@ -74,6 +76,7 @@ func (t treeWriter) add(p *part, parent int) int {
 	slices.SortFunc(g.Switches, func(a, b int) int { return CompareNames(t.names[a], t.names[b]) })
 	for _, h := range p.hosts {
 		t.Hosts = append(t.Hosts, Host{Name: t.machines[h].name, Gbps: t.machines[h].gbps, Leaf: self})
+		t.ordered = append(t.ordered, t.machines[h])
 	}
 	for _, child := range p.children {
 		g.Children = append(g.Children, t.add(child, self))
@@ -85,7 +88,7 @@ func (t treeWriter) add(p *part, parent int) int {
 
 // name calls a row of twelve spines "spine0+11". A group with no switch of its
 // own is called after its first member.
-func (t treeWriter) name(g Group) string {
+func (t *treeWriter) name(g Group) string {
 	switch {
 	case len(g.Switches) == 1:
 		return t.names[g.Switches[0]]

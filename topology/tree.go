@@ -15,6 +15,8 @@ type Tree struct {
 	Groups []Group
 	// Roots has one group for each fabric; no cable joins two of them.
 	Roots []int
+	// Routes is nil if the forwarding tables are not known.
+	Routes *Routes
 }
 
 // Host is a machine with at least one cabled adapter.

@@ -74,12 +74,14 @@ func checkSite(s *source, site *stored.Site, conf *slurmconf.Conf) (found []chec
 		// That the chosen slurm.conf matches no host is then a finding.
 		site.Slurm, site.Naming.Nodes, site.Naming.Hostnames = conf, conf.Nodes, conf.Hostnames
 	}
+	tree := site.Fabric.Tree(site.Naming)
 	if s.from == "" {
 		if confirmed, err := store.Confirmed(s.storePath(conf)); err == nil {
 			found = check.Age(s.storePath(conf), time.Since(confirmed), time.Duration(site.Config.Fabric.StaleAfter))
 		}
+		found = append(found, check.Routes(tree, site.Config.Fabric.Routing, store.LastAttempt(s.storePath(conf)).Failure)...)
 	}
-	return append(found, check.Fabric(site.Fabric, site.Naming, site.Fabric.Tree(site.Naming))...)
+	return append(found, check.Fabric(site.Fabric, site.Naming, tree)...)
 }
 
 // printFindings puts the status first, where monitoring looks, and gives a fix

@@ -31,7 +31,7 @@ it needs no argument; where the store is out of reach it asks sfabric serve.`,
   sfabric hostfile --ranks 8 >hosts && SLURM_HOSTFILE=hosts srun -m arbitrary ./app`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	src := addSource(cmd)
+	src := addCablingSource(cmd)
 	cmd.Flags().StringVar(&list, "nodes", "", "order this `LIST`, such as n[1-8], instead of a job's")
 	cmd.Flags().StringVar(&format, "format", "plain", "plain (a line a rank), openmpi or mpich")
 	cmd.Flags().IntVar(&ranks, "ranks", 1, "ranks on each node")

@@ -29,12 +29,15 @@ func TopoRebuild() *cobra.Command {
 		Long: `Discover the fabric with ibnetdiscover and store it, with topology.list beside it.
 A running slurmctld picks it up within seconds. If nothing has changed, nothing is
 printed. A discovery that is empty, cut short or has lost more than a tenth of the
-switches is refused, and the stored fabric stays.`,
-		Example: "  topo-rebuild\n  ssh login1 sudo ibnetdiscover | topo-rebuild --from -",
+switches is refused, and the stored fabric stays.
+
+The switches' forwarding tables are then read with dump_fts, unless the cabling and
+a sample of the tables are as before, or fabric.toml has routing = "adaptive".`,
+		Example: "  topo-rebuild\n  ssh login1 sudo ibnetdiscover | topo-rebuild --from -\n  topo-rebuild --from fabric.txt --routes routes.txt",
 		Args:    cobra.NoArgs,
 	}
 	s := addSource(cmd)
-	force := cmd.Flags().Bool("force", false, "store a discovery that lost more than a tenth of the switches")
+	force := cmd.Flags().Bool("force", false, "store a discovery that lost more than a tenth of the switches, and read the tables in any case")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return rebuild(cmd, s, *force) }
 	return cmd
 }
@@ -68,7 +71,9 @@ func rebuild(cmd *cobra.Command, s *source, force bool) error {
 	} else if err != nil {
 		return err
 	}
-	return reportRebuild(cmd, path, result)
+	tables := tablesUpdate{cmd: cmd, path: path, config: cfg.Fabric, force: force, fabric: result.After}
+	errTables := tables.run(s, result.Before != nil && result.Before.Tables != nil)
+	return errors.Join(reportRebuild(cmd, path, result), errTables)
 }
 
 // makeStateDir makes StateSaveLocation if slurmctld has never run. It goes to
@@ -110,9 +115,10 @@ func reportRebuild(cmd *cobra.Command, path string, r store.Result) error {
 	summary := struct {
 		Store   string `json:"store"`
 		Changed bool   `json:"changed"`
+		Routes  bool   `json:"routes"`
 		topology.Counts
 		Changes []topology.Change `json:"changes,omitempty"`
-	}{Store: path, Changed: r.Stored, Counts: r.After.Counts()}
+	}{Store: path, Changed: r.Stored, Routes: r.After.Tables != nil, Counts: r.After.Counts()}
 	if r.Stored && r.Before != nil {
 		summary.Changes = topology.Diff(r.Before, r.After)
 	}

@@ -17,10 +17,17 @@ import (
 )
 
 // source is where a command gets its fabric: a file, a store, or the site's store.
-type source struct{ from, db string }
+type source struct{ from, db, routes string }
 
-// addSource gives a command the flags --from and --db.
+// addSource gives a command the flags --from, --db and --routes.
 func addSource(cmd *cobra.Command) *source {
+	s := addCablingSource(cmd)
+	cmd.Flags().StringVar(&s.routes, "routes", "", "read the forwarding tables from `FILE`, the output of dump_fts, or - for standard input")
+	return s
+}
+
+// addCablingSource is addSource for a command that has no use for routes.
+func addCablingSource(cmd *cobra.Command) *source {
 	s := &source{}
 	cmd.Flags().StringVar(&s.from, "from", "", "read ibnetdiscover's output or a topology.list from `FILE`, or - for standard input")
 	cmd.Flags().StringVar(&s.db, "db", "", "the store's `FILE` (default "+store.FileName+" in StateSaveLocation)")
@@ -93,15 +100,33 @@ func (s *source) storePath(conf *slurmconf.Conf) string {
 	return stored.Path(conf)
 }
 
-func (s *source) fabric(cmd *cobra.Command, conf *slurmconf.Conf) (*topology.Fabric, error) {
+func (s *source) fabric(cmd *cobra.Command, conf *slurmconf.Conf) (f *topology.Fabric, err error) {
 	if s.from != "" {
-		return readFabric(cmd, s.from)
+		f, err = readFabric(cmd, s.from)
+	} else {
+		f, err = stored.Fabric(s.storePath(conf))
 	}
-	return stored.Fabric(s.storePath(conf))
+	if err == nil && s.routes != "" {
+		f.Tables, err = readTables(cmd, s.routes, f)
+	}
+	return f, err
 }
 
-// readFabric reads a file, or for "-" standard input, and passes its warnings on.
+// readFabric passes the discovery's warnings on.
 func readFabric(cmd *cobra.Command, path string) (*topology.Fabric, error) {
+	f, err := readInput(cmd, path, topology.Read)
+	if err == nil {
+		warnOfDiscovery(cmd, f.Warnings)
+	}
+	return f, err
+}
+
+func readTables(cmd *cobra.Command, path string, f *topology.Fabric) (*topology.Tables, error) {
+	return readInput(cmd, path, func(r io.Reader) (*topology.Tables, error) { return topology.ReadTables(r, f) })
+}
+
+// readInput reads a file, or for "-" standard input.
+func readInput[T any](cmd *cobra.Command, path string, read func(io.Reader) (*T, error)) (*T, error) {
 	input, name := cmd.InOrStdin(), "standard input"
 	if path != "-" {
 		file, err := os.Open(path)
@@ -111,12 +136,11 @@ func readFabric(cmd *cobra.Command, path string) (*topology.Fabric, error) {
 		defer func() { _ = file.Close() }()
 		input, name = file, path
 	}
-	f, err := topology.Read(interruptible(cmd.Context(), input))
+	result, err := read(interruptible(cmd.Context(), input))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	warnOfDiscovery(cmd, f.Warnings)
-	return f, nil
+	return result, nil
 }
 
 // interruptible lets a signal end a read that waits on a pipe or a terminal.

@@ -21,7 +21,7 @@ OLD and NEW are files of discoveries; NEW is the stored fabric if left out.`,
 		Example: "  sfabric topo diff\n  sfabric topo diff --back 3\n  sfabric topo diff monday.txt friday.txt",
 		Args:    cobra.MaximumNArgs(2),
 	}
-	s := addSource(cmd)
+	s := addCablingSource(cmd)
 	back := cmd.Flags().Uint("back", 1, "compare with the fabric as it was `N` changes ago")
 	list := cmd.Flags().Bool("list", false, "list the stored discoveries")
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {

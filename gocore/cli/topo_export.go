@@ -19,7 +19,7 @@ Slurm reads topology.yaml from 25.05 on. With --json, list the switches of topol
 		Example: "  sfabric topo export topology.conf > /etc/slurm/topology.conf\n  sfabric topo export dot | dot -Tsvg > fabric.svg",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	s := addSource(cmd)
+	s := addCablingSource(cmd)
 	format := cmd.Flags().String("format", "topology.conf", "the `FORMAT`, if no argument gives it")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 1 {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,19 +15,19 @@ func topoPathCommand() *cobra.Command {
 		Use:   "path A B",
 		Short: "Trace the path between two hosts, hop by hop",
 		Long: `Trace the path from A to B, each a host, a switch, an adapter's description or a GUID.
-It is one of the shortest paths. With --routes it is the one that packets take, as
-ibtracert prints it: the port left by, then the device and port arrived at.`,
+It follows the stored forwarding tables, or those of --routes, and is printed as
+ibtracert prints it: the port left by, then the device and port arrived at. Where
+no tables have the route, it is one of the shortest paths.`,
 		Example: "  sfabric topo path n001 n240\n  dump_fts > routes.txt; sfabric topo path n001 n240 --routes routes.txt",
 		Args:    cobra.ExactArgs(2),
 	}
 	s := addSource(cmd)
-	routesFile := cmd.Flags().String("routes", "", "follow the forwarding tables in `FILE`, the output of dump_fts")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		site, err := s.load(cmd)
 		if err != nil {
 			return err
 		}
-		view, err := tracePath(site, names[0], names[1], *routesFile)
+		view, err := tracePath(site, names[0], names[1])
 		if err != nil {
 			return fmt.Errorf("from %s to %s: %w", names[0], names[1], err)
 		}
@@ -61,7 +60,7 @@ type hopView struct {
 	Rate topology.Rate `json:"rate"`
 }
 
-func tracePath(site *stored.Site, a, b, routesFile string) (*pathView, error) {
+func tracePath(site *stored.Site, a, b string) (*pathView, error) {
 	f := site.Fabric
 	owners := f.Owners(site.Naming)
 	from, err := f.Find(a, owners)
@@ -79,31 +78,22 @@ func tracePath(site *stored.Site, a, b, routesFile string) (*pathView, error) {
 	if len(path) == 0 {
 		return nil, fmt.Errorf("both are %s; name two hosts", f.Label(from[0]))
 	}
-	if routesFile == "" {
-		return viewPath(f, path, nil), nil
+	if tracer := f.Tracer(); tracer != nil {
+		if routed, err := tracer.Path(path[0].A, path[len(path)-1].B); err == nil {
+			view := viewPath(f, routed, tracer.LID)
+			view.Routed = true
+			return view, nil
+		}
 	}
-	first, last := path[0].A, path[len(path)-1].B
-	file, err := os.Open(routesFile)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	routes, err := topology.ReadRoutes(file, last.GUID)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", routesFile, err)
-	}
-	if path, err = f.RoutedPath(f.Ports(), routes, first, last); err != nil {
-		return nil, err
-	}
-	return viewPath(f, path, routes.LID), nil
+	return viewPath(f, path, func(topology.GUID) uint16 { return 0 }), nil
 }
 
-func viewPath(f *topology.Fabric, path []topology.Cable, lids map[topology.GUID]uint16) *pathView {
+func viewPath(f *topology.Fabric, path []topology.Cable, lid func(topology.GUID) uint16) *pathView {
 	port := func(e topology.End) portView {
 		d := f.Devices[e.Device]
-		return portView{d.Description, [...]string{"switch", "ca", "router", "ca"}[d.Kind], e.GUID, e.Port, lids[e.GUID], d.MissingSince != 0}
+		return portView{d.Description, [...]string{"switch", "ca", "router", "ca"}[d.Kind], e.GUID, e.Port, lid(e.GUID), d.MissingSince != 0}
 	}
-	view := &pathView{From: port(path[0].A), Gbps: path[0].Rate.Gbps, Routed: lids != nil}
+	view := &pathView{From: port(path[0].A), Gbps: path[0].Rate.Gbps}
 	for _, c := range path {
 		view.Hops, view.Gbps = append(view.Hops, hopView{c.A.Port, port(c.B), c.Rate}), min(view.Gbps, c.Rate.Gbps)
 		if f.Devices[c.B.Device].Kind == topology.Switch {
@@ -132,6 +122,6 @@ func (v *pathView) print(p *page) {
 	}
 	p.line("%d switches; the slowest cable carries %.0f Gb/s", v.Switches, v.Gbps)
 	if !v.Routed {
-		p.line("This is one shortest path. For the one that packets take, give dump_fts's output to --routes.")
+		p.line("This is one shortest path, since no forwarding tables have the route. For the one that packets take, give dump_fts's output to --routes.")
 	}
 }

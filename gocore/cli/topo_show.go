@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 )
@@ -40,7 +41,10 @@ type fabricView struct {
 	// Unmatched counts the adapters that name no host, or one that another also claims.
 	Unmatched int            `json:"unmatched_adapters"`
 	Speeds    map[string]int `json:"speeds"`
-	Fabrics   []groupView    `json:"fabrics"`
+	Routing   config.Routing `json:"routing"`
+	// Routes says whether the forwarding tables are known.
+	Routes  bool        `json:"routes"`
+	Fabrics []groupView `json:"fabrics"`
 }
 
 type groupView struct {
@@ -72,6 +76,7 @@ func viewFabric(site *stored.Site) fabricView {
 	if view.Hosts == 0 {
 		tree = f.Tree(f.NamingByGUID())
 	}
+	view.Routing, view.Routes = site.Config.Fabric.Routing, tree.Routes != nil
 	ports := f.Ports()
 	for _, root := range tree.Roots {
 		view.Fabrics = append(view.Fabrics, viewGroup(tree, tree.Groups[root], ports))
@@ -109,6 +114,14 @@ func (v fabricView) print(p *page) {
 	p.line("%d hosts on %s", v.Hosts, describeCounts(v.Counts))
 	if v.Unmatched > 0 {
 		p.line("%d adapters belong to no host; sfabric check lists them, with the fix", v.Unmatched)
+	}
+	switch {
+	case v.Routing == config.AdaptiveRouting:
+		p.line("Routing is adaptive, so a group's uplinks count as one link")
+	case v.Routes:
+		p.line("Routes are known from the switches' forwarding tables")
+	default:
+		p.line("Routes are not known: there are no forwarding tables")
 	}
 	p.line("")
 	p.row("GROUP", "HOSTS", "CABLES", "HOST Gb/s", "UPLINK Gb/s", "OVERSUBSCRIBED", "NODES")

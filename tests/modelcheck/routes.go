@@ -50,12 +50,13 @@ func route(t cluster.T, dir string, spec synthetic.Spec) *routed {
 	}
 
 	r := &routed{Fabric: must(topology.Read(bytes.NewReader(must(command("ibsim-run", "ibnetdiscover").Output())(t))))(t)}
-	r.follow(t, must(topology.ReadRoutes(bytes.NewReader(must(command("ibsim-run", "dump_fts").Output())(t))))(t))
+	r.Tables = must(topology.ReadTables(bytes.NewReader(must(command("ibsim-run", "dump_fts").Output())(t)), r.Fabric))(t)
+	r.follow(t)
 	return r
 }
 
-func (r *routed) follow(t cluster.T, tables *topology.Routes) {
-	ports, owners := r.Ports(), r.Owners(topology.Naming{})
+func (r *routed) follow(t cluster.T) {
+	ports, owners, tracer := r.Ports(), r.Owners(topology.Naming{}), r.Tracer()
 	var ends []topology.End
 	for _, host := range r.Tree(topology.Naming{}).Hosts {
 		ends = append(ends, ports[must(r.Find(host.Name, owners))(t)[0]][0].A)
@@ -63,7 +64,7 @@ func (r *routed) follow(t cluster.T, tables *topology.Routes) {
 	for _, from := range ends {
 		var row [][]topology.Cable
 		for _, to := range ends {
-			row = append(row, must(r.RoutedPath(ports, tables, from, to))(t))
+			row = append(row, must(tracer.Path(from, to))(t))
 		}
 		r.paths = append(r.paths, row)
 	}

@@ -1,4 +1,4 @@
-// Package discover runs ibnetdiscover.
+// Package discover runs the InfiniBand tools that read a fabric and its forwarding tables.
 package discover
 
 import (
@@ -17,11 +17,26 @@ import (
 
 const maxStderrBytes = 16 << 10
 
+// ErrTimeout says that the commands were stopped at their time limit.
+var ErrTimeout = errors.New("timed out")
+
 // Run runs the commands in turn and reads all that they print as one fabric.
 // What they write to standard error becomes its warnings.
 func Run(ctx context.Context, commands [][]string, timeout time.Duration) (*topology.Fabric, error) {
+	f, warnings, err := readOutput(ctx, commands, timeout, topology.Read)
+	if errors.Is(err, errNotInstalled) {
+		return nil, fmt.Errorf("%w, or use --from", err)
+	} else if err != nil {
+		return nil, err
+	}
+	f.Warnings = append(f.Warnings, warnings...)
+	return f, nil
+}
+
+// readOutput runs the commands in turn, and gives read all that they print.
+func readOutput[T any](ctx context.Context, commands [][]string, timeout time.Duration, read func(io.Reader) (T, error)) (result T, warnings []string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
-		fmt.Errorf("timed out after %v; raise discover_timeout under [fabric] in fabric.toml if the fabric needs longer", timeout))
+		fmt.Errorf("%w after %v; raise discover_timeout under [fabric] in fabric.toml if the fabric needs longer", ErrTimeout, timeout))
 	defer cancel()
 	var stderr head
 	output, input := io.Pipe()
@@ -34,20 +49,19 @@ func Run(ctx context.Context, commands [][]string, timeout time.Duration) (*topo
 		}
 		input.CloseWithError(err)
 	}()
-	f, err := topology.Read(output)
+	result, err = read(output)
 	cancel()
 	_ = output.Close()
 	<-finished
 
-	warnings := strings.FieldsFunc(stderr.text.String(), func(r rune) bool { return r == '\n' })
+	warnings = strings.FieldsFunc(stderr.text.String(), func(r rune) bool { return r == '\n' })
 	if err != nil && len(warnings) > 0 {
-		return nil, fmt.Errorf("%w (it said %q)", err, strings.Join(warnings[max(0, len(warnings)-3):], "; "))
-	} else if err != nil {
-		return nil, err
+		err = fmt.Errorf("%w (it said %q)", err, strings.Join(warnings[max(0, len(warnings)-3):], "; "))
 	}
-	f.Warnings = append(f.Warnings, warnings...)
-	return f, nil
+	return result, warnings, err
 }
+
+var errNotInstalled = errors.New("install infiniband-diags")
 
 func run(ctx context.Context, command []string, stdout, stderr io.Writer) error {
 	cmd := exec.CommandContext(ctx, program(command[0]), command[1:]...)
@@ -61,7 +75,7 @@ func run(ctx context.Context, command []string, stdout, stderr io.Writer) error 
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", command[0], context.Cause(ctx))
 	case errors.Is(err, exec.ErrNotFound):
-		return fmt.Errorf("%s was not found; install infiniband-diags, or use --from", command[0])
+		return fmt.Errorf("%s was not found; %w", command[0], errNotInstalled)
 	default:
 		return fmt.Errorf("%s failed: %w; it needs root and an InfiniBand port that is up", command[0], err)
 	}

@@ -2,7 +2,8 @@
 //
 // A store is never changed in place: a writer makes a new file and renames it,
 // which is safe on NFS. Each discovery is one row that holds its topology.list,
-// gzipped, so one read fetches a fabric and a checksum covers all of it.
+// gzipped, so one read fetches a fabric and a checksum covers all of it. The
+// forwarding tables of the newest, if they are known, are one row of another table.
 package store
 
 import (
@@ -40,8 +41,8 @@ type Discovery struct {
 	topology.Counts
 }
 
-// Load returns the newest fabric, with the hosts kept at their last known place.
-// If there is no store, the error is fs.ErrNotExist.
+// Load returns the newest fabric, with the hosts kept at their last known place and
+// with its forwarding tables. If there is no store, the error is fs.ErrNotExist.
 func Load(path string) (*topology.Fabric, error) { return LoadEarlier(path, 0) }
 
 // LoadEarlier returns the fabric as it was that many changes ago.
@@ -51,6 +52,9 @@ func LoadEarlier(path string, changes int) (f *topology.Fabric, err error) {
 		err := db.QueryRow(`SELECT list FROM discoveries ORDER BY id DESC LIMIT 1 OFFSET ?`, changes).Scan(&list)
 		if err == nil {
 			f, err = topology.Read(bytes.NewReader(list))
+		}
+		if err == nil && changes == 0 {
+			f.Tables = loadTables(db, f)
 		}
 		return err
 	})

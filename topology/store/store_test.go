@@ -181,3 +181,49 @@ func TestAListWrittenByHandIsNotOverwritten(t *testing.T) {
 		t.Errorf("%v, and the list is now %q", err, got)
 	}
 }
+
+func TestTablesLastAsLongAsTheCabling(t *testing.T) {
+	path, tables := filepath.Join(t.TempDir(), FileName), fabric(30, "HDR").ModelTables()
+	want := func(when string, tables *topology.Tables, discoveries int) {
+		t.Helper()
+		f, err := Load(path)
+		if history, _ := History(path); err != nil || !f.Tables.Equal(tables) || len(history) != discoveries {
+			t.Fatalf("%s: %d discoveries, %v", when, len(history), err)
+		}
+	}
+	set := func() {
+		if err := SetTables(t.Context(), path, tables); err != nil {
+			t.Fatal(err)
+		}
+	}
+	update(t, path, fabric(30, "HDR"))
+	set()
+	want("once set", tables, 1)
+	update(t, path, fabric(30, "EDR"))
+	want("at other rates", tables, 2)
+	update(t, path, fabric(29, "EDR"))
+	want("with a leaf missing", nil, 3)
+	set()
+	want("set by a slower run", nil, 3)
+}
+
+// The files in testdata/1 were written by the first release, from dead-leaf.txt after small.txt.
+func TestTheFirstFormatOpens(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/1")); err != nil {
+		t.Fatal(err)
+	}
+	path := filepath.Join(dir, FileName)
+	f, err := Load(path)
+	if err != nil || f.Counts() != (topology.Counts{Switches: 12, Adapters: 20, Cables: 36, Missing: 5}) || f.Tables != nil {
+		t.Fatalf("%+v, %v", f, err)
+	}
+	wantStored(t, path, f)
+	if err := SetTables(t.Context(), path, f.ModelTables()); err != nil {
+		t.Fatal(err)
+	}
+	routed, _ := Load(path)
+	if earlier, err := LoadEarlier(path, 1); err != nil || earlier.Counts().Switches != 13 || routed.Tables == nil {
+		t.Errorf("with tables added: %v", err)
+	}
+}

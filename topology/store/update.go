@@ -49,7 +49,8 @@ type Result struct {
 }
 
 // Update stores a discovery, with topology.list beside it. If nothing has
-// changed it leaves both untouched. On any failure the store stays whole.
+// changed it leaves both untouched. On any failure the store stays whole. The
+// stored forwarding tables stay only while the cabling is the same.
 func Update(ctx context.Context, path string, found *topology.Fabric, o Options) (Result, error) {
 	listPath := filepath.Join(filepath.Dir(path), ListName)
 	if filepath.Base(path) == ListName {
@@ -63,6 +64,9 @@ func Update(ctx context.Context, path string, found *topology.Fabric, o Options)
 	r, err := merge(path, found, o)
 	if err != nil {
 		return r, err
+	}
+	if r.Before != nil && r.Before.Tables.Fits(r.After) {
+		r.After.Tables = r.Before.Tables // only names or rates differ, if anything
 	}
 	changed, listIsInput := r.Before == nil || !r.Before.Equal(r.After), sameFile(o.From, listPath)
 	if !changed && (listIsInput || holdsList(listPath, r.After)) {
@@ -182,16 +186,18 @@ func confirm(path string) error {
 }
 
 func replace(path string, r Result, list []byte, now time.Time) error {
-	err := writeDraft(path, func(file *os.File) error {
-		db, err := sql.Open("sqlite3", uri(file.Name(), "nolock=1&_journal=MEMORY&_sync=OFF"))
-		if err != nil {
-			return err
+	err := writeDatabase(path, r.After.Tables, func(db *sql.DB) error {
+		if r.Before != nil {
+			// Damaged history must not keep a new fabric out, and a full disk fails the next statement too.
+			_ = copyHistory(db, path, historyLength-1)
 		}
-		db.SetMaxOpenConns(1) // an attached database belongs to one connection
-		return errors.Join(fill(db, path, r, list, now), db.Close())
+		n := r.After.Counts()
+		_, err := db.Exec(`INSERT INTO main.discoveries VALUES (NULL, ?, ?, ?, ?, ?, ?)`,
+			now.UTC().Truncate(time.Second), n.Switches, n.Adapters, n.Cables, n.Missing, list)
+		return err
 	})
 	if err != nil {
-		return fmt.Errorf("write %s: %w", draft(path), err)
+		return err
 	}
 	if r.Damage != nil {
 		if err := os.Rename(path, path+".corrupt"); err != nil {
@@ -201,23 +207,37 @@ func replace(path string, r Result, list []byte, now time.Time) error {
 	return publish(path)
 }
 
-func fill(db *sql.DB, path string, r Result, list []byte, now time.Time) error {
-	_, err := db.Exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d;
-		CREATE TABLE discoveries (
-			id INTEGER PRIMARY KEY, time TIMESTAMP NOT NULL,
-			switches INTEGER NOT NULL, adapters INTEGER NOT NULL, cables INTEGER NOT NULL, missing INTEGER NOT NULL,
-			list BLOB NOT NULL -- topology.list, gzipped
-		)`, applicationID, version))
+// writeDatabase drafts a store that has the tables, if any, and the discoveries that fill adds.
+func writeDatabase(path string, tables *topology.Tables, fill func(*sql.DB) error) error {
+	err := writeDraft(path, func(file *os.File) error {
+		db, err := sql.Open("sqlite3", uri(file.Name(), "nolock=1&_journal=MEMORY&_sync=OFF"))
+		if err != nil {
+			return err
+		}
+		db.SetMaxOpenConns(1) // an attached database belongs to one connection
+		_, err = db.Exec(fmt.Sprintf(`PRAGMA application_id = %d; PRAGMA user_version = %d;
+			CREATE TABLE discoveries (
+				id INTEGER PRIMARY KEY, time TIMESTAMP NOT NULL,
+				switches INTEGER NOT NULL, adapters INTEGER NOT NULL, cables INTEGER NOT NULL, missing INTEGER NOT NULL,
+				list BLOB NOT NULL -- topology.list, gzipped
+			)`, applicationID, version))
+		if err == nil && tables != nil {
+			err = insertTables(db, tables)
+		}
+		if err == nil {
+			err = fill(db)
+		}
+		return errors.Join(err, db.Close())
+	})
 	if err != nil {
-		return err
+		return fmt.Errorf("write %s: %w", draft(path), err)
 	}
-	if r.Before != nil {
-		// Damaged history must not keep a new fabric out, and a full disk fails the next statement too.
-		_, _ = db.Exec(`ATTACH ? AS old; INSERT INTO discoveries SELECT * FROM old.discoveries ORDER BY id DESC LIMIT ?`,
-			uri(path, "mode=ro&immutable=1"), historyLength-1)
-	}
-	n := r.After.Counts()
-	_, err = db.Exec(`INSERT INTO main.discoveries VALUES (NULL, ?, ?, ?, ?, ?, ?)`,
-		now.UTC().Truncate(time.Second), n.Switches, n.Adapters, n.Cables, n.Missing, list)
+	return nil
+}
+
+// copyHistory copies the newest discoveries of the store at path.
+func copyHistory(db *sql.DB, path string, discoveries int) error {
+	_, err := db.Exec(`ATTACH ? AS old; INSERT INTO discoveries SELECT * FROM old.discoveries ORDER BY id DESC LIMIT ?`,
+		uri(path, "mode=ro&immutable=1"), discoveries)
 	return err
 }

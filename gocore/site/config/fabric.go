@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"sfabric/topology"
@@ -17,6 +18,9 @@ type Fabric struct {
 	// Discover holds one command for each fabric.
 	Discover        Commands `toml:"discover"`
 	DiscoverTimeout Duration `toml:"discover_timeout"`
+	Routing         Routing  `toml:"routing"`
+	// DiscoverRoutes prints the forwarding tables. If it is empty, dump_fts is run as Discover runs ibnetdiscover.
+	DiscoverRoutes Commands `toml:"discover_routes"`
 	// KeepMissing is how long a missing host keeps its last known place.
 	KeepMissing Duration `toml:"keep_missing"`
 	// StaleAfter is how long sfabric check accepts no successful discovery.
@@ -35,9 +39,32 @@ func defaultFabric() Fabric {
 	return Fabric{
 		Discover:        Commands{{"ibnetdiscover"}},
 		DiscoverTimeout: Duration(5 * time.Minute),
+		Routing:         AutoRouting,
 		KeepMissing:     Duration(30 * 24 * time.Hour),
 		StaleAfter:      Duration(24 * time.Hour),
 	}
+}
+
+// Routing says how the switches choose among paths.
+type Routing string
+
+// The kinds of routing.
+const (
+	// AutoRouting uses the forwarding tables where they can be read.
+	AutoRouting Routing = "auto"
+	// StaticRouting says that packets follow the tables, so their lack is a fault.
+	StaticRouting Routing = "static"
+	// AdaptiveRouting says that switches spread packets over all paths, so no tables are read.
+	AdaptiveRouting Routing = "adaptive"
+)
+
+// UnmarshalText accepts the kinds of routing, in any letter case.
+func (r *Routing) UnmarshalText(text []byte) error {
+	*r = Routing(strings.ToLower(string(text)))
+	if *r != AutoRouting && *r != StaticRouting && *r != AdaptiveRouting {
+		return fmt.Errorf(`%q is not "auto", "static" or "adaptive"`, text)
+	}
+	return nil
 }
 
 // Commands are programs with their arguments, run with no shell.

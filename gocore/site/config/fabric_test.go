@@ -31,7 +31,7 @@ ignore_adapters = ""`), 0o644)
 }
 
 func TestFabricTableErrorsGiveTheLineAndKey(t *testing.T) {
-	for _, line := range []string{`discover = "ibnetdiscover -p"`, `discover = [[]]`, `keep_missing = 7`, `stale_after = "-1h"`, `name_pattern = "("`} {
+	for _, line := range []string{`discover = "ibnetdiscover -p"`, `discover = [[]]`, `keep_missing = 7`, `routing = "ftree"`, `stale_after = "-1h"`, `name_pattern = "("`} {
 		key, _, _ := strings.Cut(line, " ")
 		if _, err := Parse("[fabric]\n" + line); err == nil || !strings.Contains(err.Error(), "line 2") || !strings.Contains(err.Error(), key) {
 			t.Errorf("%s: %v", line, err)

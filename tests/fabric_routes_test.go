@@ -1,0 +1,104 @@
+package tests
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"sfabric/gocore/site/stamp"
+	"sfabric/topology/synthetic"
+)
+
+// silently runs a command line that must succeed and print nothing.
+func (w *workstation) silently(line string) {
+	w.Helper()
+	if got := w.expect(line, 0); got != (outcome{}) {
+		w.Fatalf("%s printed %+v", line, got)
+	}
+}
+
+func TestRebuildFollowsTheSubnetManagersRoutes(t *testing.T) {
+	t.Parallel()
+	s := startSimulator(t, islandsOf(t, "HDR:4:5:3:0"))
+	// Stands for ssh or sudo, and lists the tools that are run through it.
+	s.write("through", "#!/bin/sh\necho \"$1\" >>calls\nexec ibsim-run \"$@\"\n")
+	s.write("fabric.toml", "[fabric]\ndiscover = ['./through', 'ibnetdiscover', '-P', '1', '-g']")
+	wantDumps := func(when string, want int) {
+		t.Helper()
+		calls, _ := os.ReadFile(s.path("calls"))
+		if got := strings.Count(string(calls), "dump_fts"); got != want {
+			t.Fatalf("%s: dump_fts has run %d times, not %d", when, got, want)
+		}
+	}
+	s.expect("topo-rebuild", 0, "Stored")
+	s.expect("sfabric topo show", 0, "Routes are known")
+	first, file := s.stored().Tables, stamp.Of(s.path("state/fabric.db"))
+
+	s.silently("topo-rebuild")
+	if wantDumps("with no change", 1); stamp.Of(s.path("state/fabric.db")) != file {
+		t.Error("the store was written again")
+	}
+
+	s.expect("ibsim-run opensm --once --routing_engine minhop --config /dev/null --log_file opensm.log --reassign_lids", 0)
+	s.silently("topo-rebuild")
+	if wantDumps("routed anew", 2); s.stored().Tables == nil || s.stored().Tables.Equal(first) {
+		t.Error("the new routes are not stored")
+	}
+
+	// The tables still lead over this cable, since no subnet manager is running.
+	s.order(fmt.Sprintf("Unlink %q[6]", s.id("i0-leaf3")), fmt.Sprintf("%q[6]", s.id("i0-leaf3")))
+	s.expect("topo-rebuild", 0, "removed", "does not follow the cables")
+	s.silently("topo-rebuild")
+	s.expect("sfabric topo show", 0, "Routes are not known")
+	s.expect("sfabric check", 1, "no-routes", "does not follow the cables")
+
+	s.expect("ibsim-run opensm --once --routing_engine minhop --config /dev/null --log_file opensm.log", 0)
+	s.silently("topo-rebuild")
+	s.expect("sfabric topo show", 0, "Routes are known")
+
+	s.write("fabric.toml", "[fabric]\ndiscover = ['./through', 'ibnetdiscover']\nrouting = 'adaptive'")
+	s.silently("topo-rebuild")
+	if wantDumps("with adaptive routing", 5); s.stored().Tables != nil {
+		t.Error("tables are kept with adaptive routing")
+	}
+}
+
+func TestRoutesFromAFile(t *testing.T) {
+	t.Parallel()
+	w, spec := newWorkstation(t, "n[000001-000024]"), islandsOf(t, smallIslands)
+	var routes strings.Builder
+	_ = synthetic.WriteTables(&routes, synthetic.Routed(spec.Fabric()))
+	w.write("fabric", spec.Text())
+	w.write("routes", routes.String())
+	w.write("cut", routes.String()[:routes.Len()/2])
+
+	w.expect("topo-rebuild --from fabric --routes cut", 1, "Stored 13 switches", "cut short")
+	w.expect("sfabric check", 0, "no-routes")
+	w.expect("sfabric topo path n000001 n000024 --json", 0, `"routed": false`)
+	w.expect("sfabric topo path n000001 n000024 --json --routes routes", 0, `"routed": true`)
+	w.expect("sfabric place -N 8 --from fabric --routes routes", 0)
+
+	w.silently("topo-rebuild --from fabric --routes routes")
+	w.silently("topo-rebuild --from fabric")
+	w.expect("sfabric topo path n000001 n000024 --json", 0, `"routed": true`)
+	w.expect("sfabric check", 0, "0 notices")
+
+	w.write("fabric", islandsOf(t, smallIslands+",HDR:1:1:1:1").Text())
+	w.write("fabric.toml", "[fabric]\nrouting = 'static'")
+	w.expect("topo-rebuild --from fabric", 0, "the cabling has changed")
+	w.silently("topo-rebuild --from fabric")
+	w.expect("sfabric check", 1, "warning  no-routes")
+}
+
+func TestTablesThatTimeOutAreNotTriedAtEveryRun(t *testing.T) {
+	t.Parallel()
+	w := newWorkstation(t, "n[000001-000024]")
+	w.write("fabric", islandsOf(t, smallIslands).Text())
+	w.write("fabric.toml", "[fabric]\ndiscover = ['cat', 'fabric']\ndiscover_routes = ['sh', '-c', 'echo >>calls; sleep 86400']\ndiscover_timeout = '5s'")
+	w.expect("topo-rebuild", 0, "Stored 13 switches", "timed out after 5s")
+	w.silently("topo-rebuild")
+	if calls, _ := os.ReadFile(w.path("calls")); len(calls) != 1 {
+		t.Errorf("tried %d times", len(calls))
+	}
+}

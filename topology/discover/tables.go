@@ -1,0 +1,122 @@
+package discover
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"sfabric/topology"
+)
+
+// Tables runs the commands, each of which prints what dump_fts does, and reads f's forwarding tables.
+func Tables(ctx context.Context, commands [][]string, timeout time.Duration, f *topology.Fabric) (*topology.Tables, error) {
+	if len(commands) == 0 {
+		return nil, errors.New("discover does not run ibnetdiscover itself, so there is no telling how to run dump_fts; set discover_routes under [fabric] in fabric.toml")
+	}
+	tables, _, err := readOutput(ctx, commands, timeout, func(r io.Reader) (*topology.Tables, error) { return topology.ReadTables(r, f) })
+	return tables, err
+}
+
+// DumpCommands turns the commands that run ibnetdiscover into ones that run dump_fts.
+func DumpCommands(discover [][]string) [][]string {
+	return siblings(discover, "ibnetdiscover", "dump_fts")
+}
+
+// sharedOption matches the options that say how to reach the fabric, which all of
+// infiniband-diags takes alike. Its group is the value, if that is in the same word.
+var sharedOption = regexp.MustCompile(`^(?:-[CPtyz]|--(?:Ca|Port|timeout|m_key|config)\b)(.*)`)
+
+// siblings rewrites each command that runs one tool so that it runs another: from
+// the same folder, through the same ssh or sudo, and on the same adapter and port.
+func siblings(commands [][]string, tool, sibling string) (rewritten [][]string) {
+	for _, words := range commands {
+		isTool := func(word string) bool { return filepath.Base(word) == tool && !strings.Contains(word, " ") }
+		if last := len(words) - 1; filepath.Base(words[0]) == "ssh" && !slices.ContainsFunc(words, isTool) {
+			words = slices.Concat(words[:last], strings.Fields(words[last])) // ssh joins them again
+		}
+		at := slices.IndexFunc(words, isTool)
+		if at < 0 {
+			continue
+		}
+		command := append(slices.Clone(words[:at]), strings.TrimSuffix(words[at], tool)+sibling)
+		for i := at + 1; i < len(words); i++ {
+			option := sharedOption.FindStringSubmatch(words[i])
+			if option == nil {
+				continue
+			}
+			if command = append(command, words[i]); option[1] == "" && i+1 < len(words) {
+				i++
+				command = append(command, words[i])
+			}
+		}
+		rewritten = append(rewritten, command)
+	}
+	return rewritten
+}
+
+// Verdict is what a sample of the switches says of stored tables.
+type Verdict int
+
+// The verdicts.
+const (
+	Unknown Verdict = iota // no switch of the sample could be asked
+	Same
+	Changed
+)
+
+// A new routing changes the tables of nearly all leaves, so a few of them show it.
+const sampledLeaves, sampledSpines = 3, 1
+
+// Compare reads the tables of a few switches of each subnet with ibroute, which is
+// run as the commands run dump_fts. Each call picks other switches, so that in time
+// it also finds a change that is confined to a few.
+func Compare(ctx context.Context, commands [][]string, timeout time.Duration, stored *topology.Tables) Verdict {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	commands, verdict := siblings(commands, "dump_fts", "ibroute"), Same
+	for _, dumps := range stored.Dumps() {
+		answered := false
+		for _, was := range sample(dumps) {
+			now, ok := readAgain(ctx, commands, timeout, was)
+			if ok && now.Checksum != was.Checksum {
+				return Changed
+			}
+			answered = answered || ok
+		}
+		if !answered {
+			verdict = Unknown
+		}
+	}
+	return verdict
+}
+
+func sample(dumps []topology.Dump) (chosen []topology.Dump) {
+	wanted := map[bool]int{true: sampledLeaves, false: sampledSpines}
+	for _, i := range rand.Perm(len(dumps)) {
+		if d := dumps[i]; wanted[d.HasHosts] > 0 && d.DirectedRoute != "" {
+			wanted[d.HasHosts]--
+			chosen = append(chosen, d)
+		}
+	}
+	return chosen
+}
+
+// readAgain asks by directed route, which works whatever has become of the LIDs.
+// Each command sees one subnet. The one that finds the switch is moved to the front,
+// since the next switch is likely on its subnet too.
+func readAgain(ctx context.Context, commands [][]string, timeout time.Duration, was topology.Dump) (now topology.Dump, ok bool) {
+	for i, command := range commands {
+		command = slices.Concat(command, []string{"-n", "-D", was.DirectedRoute})
+		if dumps, _, err := readOutput(ctx, [][]string{command}, timeout, topology.ReadDumps); err == nil && dumps[0].Switch == was.Switch {
+			commands[0], commands[i] = commands[i], commands[0]
+			return dumps[0], true
+		}
+	}
+	return now, false
+}

@@ -1,0 +1,213 @@
+package topology_test
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sfabric/topology"
+	"sfabric/topology/synthetic"
+)
+
+func withTables(t testing.TB, f *topology.Fabric, text string) *topology.Fabric {
+	t.Helper()
+	var err error
+	if f.Tables, err = topology.ReadTables(strings.NewReader(text), f); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func tablesOf(f *topology.Fabric) string {
+	var text strings.Builder
+	_ = synthetic.WriteTables(&text, synthetic.Routed(f))
+	return text.String()
+}
+
+// route writes the links from one host to another, each with its rate unless that is 200 Gb/s.
+func route(tree *topology.Tree, from, to string) string {
+	index := func(name string) int {
+		return slices.IndexFunc(tree.Hosts, func(h topology.Host) bool { return h.Name == name })
+	}
+	var names []string
+	for _, i := range tree.Routes.AppendPath(nil, tree.Hosts[index(from)].Leaf, index(to)) {
+		names = append(names, strings.TrimSuffix(fmt.Sprintf("%s=%.0f", tree.Routes.Links[i].Name, tree.Routes.Links[i].Gbps), "=200"))
+	}
+	return strings.Join(names, ", ")
+}
+
+// tracedRoute is the path of testdata/small.ibtracert.
+const tracedRoute = "i0-leaf0 port 2 to i0-spine1=55, i0-spine1 port 1 to core0=55, core0 port 6 to i2-spine1, i2-spine1 port 3 to i2-leaf1"
+
+func TestRoutesAreThoseOfOpenSM(t *testing.T) {
+	f := read(t, sample(t, "small.txt"))
+	if f.Tree(topology.Naming{}).Routes != nil {
+		t.Fatal("routes with no tables")
+	}
+	tree := withTables(t, f, sample(t, "small.fts")).Tree(topology.Naming{})
+	if got := route(tree, "n000001", "n000024"); got != tracedRoute || route(tree, "n000001", "n000002") != "" {
+		t.Errorf("got %s", got)
+	}
+	path := make([]int32, 0, 8)
+	if len(tree.Routes.Links) != 2*18 || testing.AllocsPerRun(10, func() { tree.Routes.AppendPath(path, tree.Hosts[0].Leaf, 23) }) > 0 {
+		t.Errorf("%d links, or a path allocates", len(tree.Routes.Links))
+	}
+}
+
+func TestMessyTablesGiveTheSameRoutes(t *testing.T) {
+	clean := sample(t, "small.fts")
+	for name, text := range map[string]string{
+		"gzipped":          gzipped(clean),
+		"a terminal's":     "\ufeff$ sudo dump_fts\r\n" + strings.ReplaceAll(clean, "\n", "\r\n") + "$ ",
+		"tabs":             strings.ReplaceAll(clean, " 00", "\t00"),
+		"with -a":          replace(clean, `^0x0001 `, "0x0000 255 : (illegal port)\n0x0001 "),
+		"a second LID":     replace(clean, `^(0x0025 .*)$`, "$1\n0x0026 009 : (path #2 out of 2: portguid 0x0002c90300000251)"),
+		"OpenSM's own":     replace(replace(clean, `: \((.*)\)$`, "# $1"), `DR path .* guid`, "Lid 1 guid"),
+		"another subnet's": clean + tablesOf(synthetic.Draw("a: x1 x2")),
+	} {
+		if got := route(withTables(t, read(t, sample(t, "small.txt")), text).Tree(topology.Naming{}), "n000001", "n000024"); got != tracedRoute {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestBadTablesAreRefused(t *testing.T) {
+	clean := sample(t, "small.fts")
+	for _, c := range []struct{ name, text, want string }{
+		{"empty", "", "not the output of dump_fts"},
+		{"a discovery", sample(t, "small.txt"), "not the output of dump_fts"},
+		{"cut in a table", clean[:strings.LastIndex(clean, "0x0025 ")], "cut short"},
+		{"cut after a table", clean[:strings.Index(clean, "dumped")+6], "the tables lack"},
+		{"taken with -n", replace(clean, ` : \(.*`, ""), "without -n"},
+		{"another fabric's", tablesOf(synthetic.Draw("a: x1 x2")), "none of the 1 tables"},
+		{"a host has moved", strings.NewReplacer("0251", "0051", "0051", "0251").Replace(clean), "does not follow the cables"},
+		{"a loop", replace(clean, `^0x0025 006`, "0x0025 001"), "does not follow the cables"},
+		{"a cable has gone", replace(clean, `^0x0025 002`, "0x0025 030"), "does not follow the cables"},
+	} {
+		if _, err := topology.ReadTables(strings.NewReader(c.text), read(t, sample(t, "small.txt"))); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v", c.name, err)
+		}
+	}
+}
+
+func TestHostsThatTheTablesLackGetAShortestPath(t *testing.T) {
+	kept := keep(t, read(t, sample(t, "dead-leaf.txt")), read(t, sample(t, "small.txt")), 0)
+	// The tables as they are while i1-leaf1 and its hosts n[000013-000016] do not answer, and n000024 has no LID.
+	text := replace(replace(sample(t, "small.fts"), `(?s)^Unicast[^\n]*i1-leaf1.*?dumped`, ""), `^0x00(1[5-9]|25) .*`, "")
+	tree := withTables(t, kept, text).Tree(topology.Naming{})
+	for _, pair := range [][2]string{{"n000001", "n000013"}, {"n000013", "n000001"}, {"n000001", "n000024"}} {
+		if got := route(tree, pair[0], pair[1]); strings.Count(got, " port ") != 4 {
+			t.Errorf("%v: got %s", pair, got)
+		}
+	}
+}
+
+func TestTablesFitOnlyTheirCabling(t *testing.T) {
+	const drawing = "a: n1 n2\nb: n3 n4\ns: a b\nt: a b"
+	tables := synthetic.Draw(drawing).ModelTables()
+	var stored bytes.Buffer
+	_ = tables.Encode(&stored)
+	for changed, fits := range map[string]bool{
+		drawing + "@4xEDR": true, drawing + "*2": false, drawing + " n5": false, strings.Replace(drawing, "n1 n2", "n2 n1", 1): false,
+	} {
+		f := synthetic.Draw(changed)
+		f.Tables = tables
+		decoded, err := topology.DecodeTables(bytes.NewReader(stored.Bytes()), f)
+		if (f.Tree(topology.Naming{}).Routes != nil) != fits || (err == nil) != fits || fits && !decoded.Equal(tables) {
+			t.Errorf("%q: %v", changed, err)
+		}
+	}
+}
+
+func TestOneRailStandsForAll(t *testing.T) {
+	const leaves = "a0: n1/0 n2/0\na1: n1/1 n2/1\nb0: n3/0 n4/0\nb1: n3/1 n4/1\n"
+	const pods = leaves + "sa: a0 a1\nsb: b0 b1\ncore: sa*2 sb*2"
+	for _, c := range []struct{ name, drawing, want string }{
+		{"a subnet for each rail", leaves + "s0: a0 b0\ns1: a1 b1", `^a(.) port 3 to s.=400, s. port 2 to b.=400$`},
+		{"spines for each rail", leaves + "s0: a0 b0\ns1: a1 b1\ncore: s0 s1", `^a0 port 3 to s0=400, s0 port 2 to b0=400$`},
+		{"spines for all rails", pods, `^a0 port 3 to sa=400, sa port . to core, core port . to sb, sb port 1 to b0=400$`},
+	} {
+		got := route(synthetic.Routed(synthetic.Draw(c.drawing)).Tree(topology.Naming{}), "n1", "n4")
+		if replace(got, c.want, "match") != "match" {
+			t.Errorf("%s: got %s", c.name, got)
+		}
+	}
+}
+
+func TestModelTablesChooseTheSpineByDestination(t *testing.T) {
+	spec := synthetic.Spec{Islands: []synthetic.Island{{Speed: "HDR", Leaves: 4, HostsPerLeaf: 6, Spines: 3}}}
+	tree := synthetic.Routed(spec.Fabric()).Tree(topology.Naming{})
+	hostsOfLink := map[int32]map[int]bool{}
+	for host, h := range tree.Hosts {
+		for _, leaf := range tree.Groups[0].Children {
+			if path := tree.Routes.AppendPath(nil, leaf, host); leaf != h.Leaf {
+				if hostsOfLink[path[1]] == nil {
+					hostsOfLink[path[1]] = map[int]bool{}
+				}
+				hostsOfLink[path[1]][host] = true
+			}
+		}
+	}
+	for link, hosts := range hostsOfLink {
+		if len(hosts) != 2 || len(hostsOfLink) != 12 {
+			t.Errorf("%s serves %v", tree.Routes.Links[link].Name, hosts)
+		}
+	}
+}
+
+func TestAnyCablingHasAPathBetweenTheLeavesOfAFabric(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		switches, drawing := rapid.IntRange(1, 10).Draw(t, "switches"), ""
+		for s := range switches {
+			drawing += fmt.Sprintf("\ns%d:", s)
+			for _, peer := range rapid.SliceOfN(rapid.IntRange(0, switches-1), 0, 3).Draw(t, "peers") {
+				drawing += fmt.Sprintf(" s%d", peer)
+			}
+			for _, host := range rapid.SliceOfNDistinct(rapid.IntRange(1, 20), 0, 4, rapid.ID).Draw(t, "hosts") {
+				drawing += fmt.Sprintf(" n%d/%d", host, s)
+			}
+		}
+		f := synthetic.Routed(synthetic.Draw(drawing))
+		tree := f.Tree(topology.Naming{})
+		if !reflect.DeepEqual(tree, f.Tree(topology.Naming{})) {
+			t.Fatal("the routes vary")
+		}
+		for _, root := range tree.Roots {
+			g := tree.Groups[root]
+			for _, from := range tree.Hosts[g.First:g.End] {
+				for to := g.First; to < g.End; to++ {
+					path := tree.Routes.AppendPath(nil, from.Leaf, to)
+					if (len(path) == 0) != (from.Leaf == tree.Hosts[to].Leaf) || slices.ContainsFunc(path, func(i int32) bool { return !(tree.Routes.Links[i].Gbps >= 200) }) {
+						t.Fatalf("from %s to %s: %v in %s", from.Name, tree.Hosts[to].Name, path, shape(tree))
+					}
+				}
+			}
+		}
+	})
+}
+
+func FuzzReadTables(f *testing.F) {
+	fabric := read(f, sample(f, "small.txt"))
+	f.Add(sample(f, "small.fts"))
+	f.Fuzz(func(t *testing.T, text string) {
+		routed := *fabric
+		routed.Tables, _ = topology.ReadTables(strings.NewReader(text), fabric)
+		if tree := routed.Tree(topology.Naming{}); tree.Routes != nil && route(tree, "n000001", "n000024") == "" {
+			t.Error("no path")
+		}
+	})
+}
+
+func BenchmarkAppendPath(b *testing.B) {
+	islands, _ := synthetic.ParseIslands("20*HDR:32:32:16:8")
+	tree := synthetic.Routed(synthetic.Spec{Islands: islands}.Fabric()).Tree(topology.Naming{})
+	var path []int32
+	for i := 0; b.Loop(); i++ {
+		path = tree.Routes.AppendPath(path[:0], tree.Hosts[i*7919%len(tree.Hosts)].Leaf, i*104729%len(tree.Hosts))
+	}
+}

@@ -1,0 +1,90 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"sfabric/topology"
+)
+
+// loadTables returns nil if the store has no tables for f. Damaged ones count as
+// none: the fabric is of use without them, and the next topo-rebuild reads them again.
+func loadTables(db *sql.DB, f *topology.Fabric) *topology.Tables {
+	var packed []byte
+	if err := db.QueryRow(`SELECT packed FROM routes`).Scan(&packed); err != nil {
+		return nil
+	}
+	tables, _ := topology.DecodeTables(bytes.NewReader(packed), f)
+	return tables
+}
+
+func insertTables(db *sql.DB, tables *topology.Tables) error {
+	var packed bytes.Buffer
+	if err := tables.Encode(&packed); err != nil {
+		return err
+	}
+	_, err := db.Exec(`CREATE TABLE routes (packed BLOB NOT NULL); INSERT INTO routes VALUES (?)`, packed.Bytes())
+	return err
+}
+
+// SetTables stores the forwarding tables of the stored fabric, or with nil removes
+// them. The history stays as it is. Tables take long to read, so another run may
+// have stored other cabling by now; they are then left out.
+func SetTables(ctx context.Context, path string, tables *topology.Tables) error {
+	unlock, err := lock(ctx, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	f, err := Load(path)
+	if err != nil || tables != nil && !tables.Fits(f) || tables.Equal(f.Tables) {
+		return err
+	}
+	defer func() { _ = os.Remove(draft(path)) }()
+	if err := writeDatabase(path, tables, func(db *sql.DB) error { return copyHistory(db, path, historyLength) }); err != nil {
+		return err
+	}
+	return publish(path)
+}
+
+// Attempt is the last attempt to read the forwarding tables.
+type Attempt struct {
+	Time time.Time
+	// Failure is its cause, or "" if the tables were read.
+	Failure string
+}
+
+// The attempt has a file of its own, since slurmctld loads the store whenever that changes.
+func attemptPath(path string) string { return path + ".routes-tried" }
+
+// LastAttempt is zero if there has been none.
+func LastAttempt(path string) Attempt {
+	info, errStat := os.Stat(attemptPath(path))
+	failure, errRead := os.ReadFile(attemptPath(path))
+	if errors.Join(errStat, errRead) != nil {
+		return Attempt{}
+	}
+	return Attempt{info.ModTime(), string(failure)}
+}
+
+// NoteAttempt records that an attempt has just ended.
+func NoteAttempt(ctx context.Context, path, failure string) error {
+	unlock, err := lock(ctx, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	err = writeDraft(attemptPath(path), func(file *os.File) error {
+		_, err := file.WriteString(failure)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return publish(attemptPath(path))
+}

@@ -1,0 +1,158 @@
+package topology
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxLID is InfiniBand's highest unicast address.
+	maxLID = 0xbfff
+	// maxEntries bounds the switches times the destinations of all subnets, and so a reader's memory in bytes.
+	maxEntries = 1 << 31
+)
+
+// ReadTables reads f's forwarding tables from the output of dump_fts, gzipped or
+// not. It refuses tables that are cut short or that contradict f's cables. The
+// few routes that they lack, as to hosts that are off, are modelled.
+func ReadTables(r io.Reader, f *Fabric) (*Tables, error) {
+	subnets, seats := f.layout()
+	drafts, entries := make([]*draft, len(subnets)), 0
+	seatOf := make(map[GUID]seat, len(seats))
+	for i, at := range seats {
+		seatOf[f.Devices[i].GUID] = at
+	}
+	var current *draft // nil in the table of a switch that f lacks
+	var row int32
+	dumps, err := scanDumps(r, func(guid GUID) error {
+		at, known := seatOf[guid]
+		if current = nil; !known {
+			return nil
+		}
+		if s := &subnets[at.subnet]; drafts[at.subnet] == nil {
+			if entries += len(s.switches) * len(s.destinations); entries > maxEntries {
+				return fmt.Errorf("the tables would have more than %d entries", maxEntries)
+			}
+			drafts[at.subnet] = newDraft(s)
+		}
+		current, row = drafts[at.subnet], at.row
+		return nil
+	}, func(lid uint16, port uint8, rest string) {
+		if current != nil {
+			current.add(row, lid, port, rest)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if entries == 0 {
+		return nil, fmt.Errorf("none of the %d tables is that of a switch of this fabric; %s", len(dumps), takeBothAgain)
+	}
+	for _, dump := range dumps {
+		if at, known := seatOf[dump.Switch]; known {
+			dump.HasHosts = subnets[at.subnet].hasHosts[at.row]
+			drafts[at.subnet].dumps[at.row] = dump
+		}
+	}
+	t := &Tables{f.cabling(), make([]packedTables, len(subnets))}
+	for i, d := range drafts {
+		if d == nil {
+			continue
+		}
+		if err := d.complete(f); err != nil {
+			return nil, err
+		}
+		t.subnets[i] = pack(d.rows, d.dumps, d.lids)
+	}
+	return t, nil
+}
+
+// add takes an entry of a table. Of a port's several LIDs only the first counts.
+func (d *draft) add(row int32, lid uint16, port uint8, rest string) {
+	if d.columnOfLID[lid] < 0 {
+		_, rest, _ = strings.Cut(rest, "portguid ")
+		guid, err := ParseGUID(rest[:min(len(rest), len("0x0123456789abcdef"))])
+		column, known := d.columnOfGUID[guid]
+		if err != nil || !known || d.lids[column] != 0 {
+			return
+		}
+		d.columnOfLID[lid], d.lids[column] = column, lid
+	}
+	d.rows[row][d.columnOfLID[lid]] = port
+}
+
+// ReadDumps describes the tables in the output of dump_fts or ibroute, with or without -n.
+func ReadDumps(r io.Reader) ([]Dump, error) {
+	return scanDumps(r, func(GUID) error { return nil }, func(uint16, uint8, string) {})
+}
+
+var tableTitle = regexp.MustCompile(`^Unicast\s+lids\s.*?(?:;\s+([\d,]+))?\s+guid\s+(0x[[:xdigit:]]{1,16})\b`)
+
+// scanDumps calls begin for each table and entry for each of its routes:
+//
+//	Unicast lids [0x0-0x25] of switch DR path slid 0; dlid 0; 0,1,3 guid 0x0002c90300000210 (leaf1):
+//	0x0005 001 : (Channel Adapter portguid 0x0002c90300000051: 'n1 HCA-1')
+//	37 valid lids dumped
+func scanDumps(r io.Reader, begin func(GUID) error, entry func(lid uint16, port uint8, rest string)) (dumps []Dump, err error) {
+	errCut := errors.New("a table is cut short; save the whole of dump_fts's output")
+	var open *Dump
+	err = EachLine(r, func(text string) error {
+		switch {
+		case open != nil && strings.HasPrefix(text, "0x"):
+			lid, port, rest, err := parseEntry(text)
+			if err == nil && port != noPort {
+				open.Checksum = (open.Checksum ^ uint32(lid)<<8 ^ uint32(port)) * 16777619 // as FNV-1a mixes
+				entry(lid, port, rest)
+			}
+			return err
+		case strings.HasSuffix(text, "dumped"):
+			open = nil
+		case tableTitle.MatchString(text):
+			if open != nil {
+				return errCut
+			}
+			if len(dumps) >= maxSize {
+				return fmt.Errorf("more than %d tables", maxSize)
+			}
+			title := tableTitle.FindStringSubmatch(text)
+			guid, _ := ParseGUID(title[2]) // the pattern admits only GUIDs
+			dumps = append(dumps, Dump{Switch: guid, DirectedRoute: strings.Clone(title[1])})
+			open = &dumps[len(dumps)-1]
+			return begin(guid)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case open != nil:
+		return nil, errCut
+	case len(dumps) == 0:
+		return nil, errors.New("no forwarding table: the input is empty, or not the output of dump_fts")
+	}
+	return dumps, nil
+}
+
+func parseEntry(text string) (lid uint16, port uint8, rest string, err error) {
+	first, rest := cutWord(text[len("0x"):])
+	second, rest := cutWord(rest)
+	address, errLID := strconv.ParseUint(first, 16, 16)
+	out, errPort := strconv.ParseUint(second, 10, 8)
+	if errLID != nil || errPort != nil || address > maxLID {
+		return 0, 0, "", errors.New("expected a LID and a port, as dump_fts prints them; the file may be cut short")
+	}
+	return uint16(address), uint8(out), rest, nil
+}
+
+// cutWord is strings.Fields for one word, without its cost on millions of lines.
+func cutWord(text string) (word, rest string) {
+	end := 0
+	for end < len(text) && text[end] > ' ' {
+		end++
+	}
+	return text[:end], strings.TrimSpace(text[end:])
+}
