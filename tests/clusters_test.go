@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	"sfabric/gocore/submit/batch"
 	"sfabric/gocore/submit/dispatch"
+	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
 	"sfabric/topology/synthetic"
 )
@@ -160,5 +162,77 @@ esac
 	s.await(batch.Done, 6)
 	if got := slices.Sorted(strings.FieldsSeq(s.ReadFile("replicas.log"))); strings.Join(got, "") != "123456" {
 		t.Errorf("the replicas were %v", got)
+	}
+}
+
+func TestSubmitKeepsAJobOnItsClusterInAFederation(t *testing.T) {
+	u := startBatchCluster(t, cluster.Options{Name: "east", Select: cluster.Stock, Nodes: []string{"e1"}, Accounting: true})
+	west := cluster.Start(t, cluster.Options{Name: "west", Select: cluster.Stock, Nodes: []string{"w1"}, Beside: u.Cluster})
+	blocker := u.Launch("--exclusive", "-t", "60")
+	u.Run("sacctmgr", "-i", "add", "federation", "both", "clusters=east,west")
+	u.Wait("the clusters to join", func() bool {
+		return strings.Contains(u.Run("scontrol", "show", "federation"), "Yes/Yes") && strings.Contains(west.Run("scontrol", "show", "federation"), "Yes/Yes")
+	})
+	u.WriteFile("fabric.toml", fmt.Sprintf("serve.port = %d\ndispatch.clusters.west = '127.0.0.1:%d'\n", u.FreePort(), u.FreePort()))
+	u.Spawn("serve", nil, "sfabric", "serve").WaitLog("listening")
+	u.WriteFile("job.sh", "#!/bin/sh\necho $SLURM_CLUSTER_NAME >>{dir}/ran\n")
+
+	if east := (threeClusters{batchUser: u}).offers("--clusters=east")["east"]; east.WaitSeconds < 3000 {
+		t.Errorf("east is full for an hour, and offers %+v", east)
+	}
+	job := fmt.Sprint(u.submit("submit", "--clusters=east", "job.sh").Arrays[0].Job)
+	if siblings := u.Job(job)["FedViableSiblings"]; siblings != "east" {
+		t.Errorf("the job may run on %q", siblings)
+	}
+	if again := u.submit("batch", "retry"); again.Submitted != 0 {
+		t.Errorf("retry gave %+v", again)
+	}
+	u.Cancel(blocker["JobId"])
+	if u.await(batch.Done, 1); u.ReadFile("ran") != "east\n" {
+		t.Errorf("the job ran on %q", u.ReadFile("ran"))
+	}
+}
+
+func TestSubmitTakesWhatSbatchTakes(t *testing.T) {
+	u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-3]", "n4 CPUs=8"}})
+	agents.Start(t, u.Cluster, "1h")
+	submit := func(flags string) *exec.Cmd { return u.sfabric(strings.Fields("submit " + flags + " -- true")...) }
+	u.Output(submit("--wait -N2 -w n1"))
+	u.fails(submit("-N2 -w n1 -c8"), "no cluster can take")
+	u.fails(submit("-w absent"), "no cluster can take")
+
+	u.Run("scontrol", "update", "nodename=n4", "state=drain", "reason=repair")
+	for _, flags := range []string{"-N4", "-c8", "-w n4"} {
+		u.Wait("serve to see the drained node", func() bool { return len(threeClusters{batchUser: u}.view()["test"].Capacity.Unavailable) == 1 })
+		if out, err := submit(flags).CombinedOutput(); err != nil || !strings.Contains(string(out), "waits for nodes that are down or drained") {
+			t.Errorf("%s: %v: %s", flags, err, out)
+		}
+	}
+	u.fails(submit("-N5"), "no cluster can take")
+	u.fails(submit("-c9"), "no cluster can take", "needs 9 CPUs")
+	u.Run("scontrol", "update", "nodename=n4", "state=resume")
+	u.Wait("the jobs to run", func() bool { return len(strings.Fields(u.Run("squeue", "-h", "-t", "completed", "-o", "%i"))) == 4 })
+}
+
+func TestSubmitPrefersAClusterWhoseNodesAreUp(t *testing.T) {
+	s := startThreeClusters(t)
+	s.Run("scontrol", "update", "nodename=e2", "state=drain", "reason=repair")
+	s.byName["west"].Launch("-N2", "--exclusive", "-t", "600")
+	s.Wait("serve to see the drained node", func() bool { return len(s.view()["east"].Capacity.Unavailable) == 1 })
+	if got := s.offers("-N2 -M east,west"); got["west"].Share != 1 || !strings.Contains(got["east"].Filtered, "down or drained") {
+		t.Errorf("the offers are %+v", got)
+	}
+}
+
+func TestClustersTellHeldFromUsed(t *testing.T) {
+	u := startBatchCluster(t, cluster.Options{Nodes: []string{"n[1-2]"}})
+	rig := agents.Start(t, u.Cluster, "1s")
+	rig.StartAgents(func(string) []string { return nil })
+	u.Launch("-n1")
+	rig.Set("nodes.thresholds.memory = '0.001%'")
+	u.Wait("the idle CPUs to be held", func() bool { return strings.Contains(u.Output(u.sfabric("clusters")), "7 held") })
+	s := threeClusters{batchUser: u}
+	if cpus := s.view()["test"].Capacity.Totals.CPUs; cpus.Used != 1 || cpus.Held != 7 || s.offers("")["test"].Room != 0 {
+		t.Errorf("the CPUs are %+v, and the offers %+v", cpus, s.offers(""))
 	}
 }

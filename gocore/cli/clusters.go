@@ -18,7 +18,8 @@ func clustersCommand() *cobra.Command {
 		Long: `Ask the sfabric serve of every cluster on this slurmdbd what it has.
 
 Resources read "in use/all (scored)", where the scored amount counts each CPU, GB or
-GPU at its hardware score. Gb/s is the modelled rate that a level 1 job could get now.`,
+GPU at its hardware score. What is held lies idle on nodes that are over a threshold.
+Gb/s is the modelled rate that a level 1 job could get now.`,
 		Example: "  sfabric clusters\n  sfabric clusters --profile ai --nodes 16",
 		Args:    cobra.NoArgs,
 	}
@@ -82,7 +83,11 @@ func usedOf(t dispatch.Total, unit float64) string {
 	if t.Amount == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%.0f/%.0f (%.0f)", t.Used/unit, t.Amount/unit, t.Scored/unit)
+	text := fmt.Sprintf("%.0f/%.0f (%.0f)", t.Used/unit, t.Amount/unit, t.Scored/unit)
+	if t.Held > 0 {
+		text += fmt.Sprintf(", %.0f held", t.Held/unit)
+	}
+	return text
 }
 
 func softwareList(c *dispatch.Capacity) string {

@@ -23,7 +23,7 @@ latency, and submit the job to the best. Replicas, and the subtasks of a batch, 
 shared in proportion to score. Other options go to sbatch; --clusters limits the choice.
 
 Running the same command again from the same directory submits nothing twice; use
---again for another run. sfabric batch status and retry work on what it submits.`,
+--again for another run. sfabric batch status, retry and cancel work on what it submits.`,
 		Example: `  sfabric submit --dry-run --gpu-model a100 --gres=gpu:4 --data 2T --data-at north train.sh
   sfabric submit --replicas 10 --software cuda=12.2 job.sh
   sfabric submit --items 100000 --unit 5000 -- ./render`,
@@ -48,10 +48,10 @@ Running the same command again from the same directory submits nothing twice; us
 		if err != nil {
 			return err
 		}
+		warn(cmd, plan.Warnings)
 		if flags.dryRun {
 			return reportPlan(cmd, plan, spec)
 		}
-		warn(cmd, plan.Warnings)
 		b, err := batch.Open(spec, flags.again)
 		if err != nil {
 			return err
@@ -120,7 +120,11 @@ func reportPlan(cmd *cobra.Command, plan *dispatch.Plan, spec batch.Spec) error 
 				p.row(o.Cluster, "-", "-", "-", "-", "-", "-", "-", 0)
 				continue
 			}
-			p.row(o.Cluster, term(o.Room), term(o.Affinity), term(o.Freshness), spanOf(o.WaitSeconds), spanOf(o.StartupSeconds),
+			wait := spanOf(o.WaitSeconds).String()
+			if o.NodesDown {
+				wait = "unknown"
+			}
+			p.row(o.Cluster, term(o.Room), term(o.Affinity), term(o.Freshness), wait, spanOf(o.StartupSeconds),
 				spanOf(o.TransferSeconds), term(o.Score), o.Share)
 		}
 		for _, o := range offers {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // ErrFull is the cause of a refusal that passes as jobs end: the cluster has
@@ -18,7 +17,6 @@ var ErrFull = errors.New("too many jobs are queued")
 var (
 	submitted = regexp.MustCompile(`(?m)^(\d+)(;\S+)?$`)
 	full      = regexp.MustCompile(`MaxSubmitJob|GrpSubmitJob|sleeping and retrying`)
-	startsAt  = regexp.MustCompile(`to start at (\d+)`)
 	// overruling matches the variables that would make sbatch block or go elsewhere.
 	overruling = regexp.MustCompile(`^(SBATCH_WAIT|SBATCH_CLUSTERS|SLURM_CLUSTERS)=`)
 )
@@ -26,6 +24,10 @@ var (
 // Submit runs sbatch and returns the job's id. The script goes to sbatch's
 // standard input; it is "" when args name a file or hold --wrap.
 func (c Client) Submit(ctx context.Context, script string, args ...string) (int, error) {
+	c, err := c.pinned(ctx)
+	if err != nil {
+		return 0, err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	cmd := c.command(ctx, "sbatch", append([]string{"--parsable"}, args...))
@@ -40,6 +42,19 @@ func (c Client) Submit(ctx context.Context, script string, args ...string) (int,
 	return 0, err
 }
 
+// pinned names the local cluster if it is in a federation, where a job that names
+// none may run on any. Elsewhere it must not, since --clusters needs a slurmdbd.
+func (c Client) pinned(ctx context.Context) (Client, error) {
+	if c.Cluster != "" {
+		return c, nil
+	}
+	out, err := c.Run(ctx, "scontrol", "show", "federation")
+	if strings.HasPrefix(out, "Federation:") {
+		c.Cluster, err = LocalCluster(ctx)
+	}
+	return c, err
+}
+
 // fullWatch stops an sbatch that finds the queue full, which would otherwise
 // try again for two minutes.
 type fullWatch struct {
@@ -52,24 +67,4 @@ func (w *fullWatch) Write(text []byte) (int, error) {
 		w.stop(ErrFull)
 	}
 	return len(text), nil
-}
-
-// Wait asks how long a job with these options would wait, and submits nothing.
-// It fails if the cluster would refuse the job. Slurm assumes that every job
-// runs to its time limit.
-func (c Client) Wait(ctx context.Context, options ...string) (time.Duration, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	cmd := c.command(ctx, "sbatch", append(slices.Clone(options), "--test-only", "--wrap=true"))
-	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), overruling.MatchString), "SLURM_TIME_FORMAT=%s")
-	watch := &fullWatch{stop: cancel}
-	if _, err := output(ctx, cmd, watch); err != nil {
-		return 0, err
-	}
-	m := startsAt.FindStringSubmatch(string(watch.said))
-	if m == nil {
-		return 0, fmt.Errorf("sbatch printed %q and no start time", string(watch.said))
-	}
-	start, err := strconv.ParseInt(m[1], 10, 64)
-	return max(0, time.Until(time.Unix(start, 0)).Round(time.Second)), err
 }

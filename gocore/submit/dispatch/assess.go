@@ -13,8 +13,9 @@ import (
 // assessment is one job set against what one cluster published.
 type assessment struct {
 	job
-	has   *Capacity
-	offer Offer
+	has     *Capacity
+	profile config.Profile
+	offer   Offer
 	// groups holds the nodes that the job could use.
 	groups []Group
 	// lacks says what the cluster seems not to have. It filters only if Slurm agrees.
@@ -23,12 +24,25 @@ type assessment struct {
 
 // assess fills in all of an offer but the wait, which Slurm gives.
 func assess(j job, c Cluster, profile config.Profile) *assessment {
-	a := &assessment{job: j, has: c.Capacity, groups: c.Capacity.Groups, offer: Offer{Cluster: c.Name,
+	a := &assessment{job: j, has: c.Capacity, profile: profile, groups: c.Capacity.Groups, offer: Offer{Cluster: c.Name,
 		Freshness: c.Freshness, StartupSeconds: c.Capacity.StartupSeconds, TransferSeconds: c.Capacity.transferSeconds(j)}}
 	a.narrowToOptions()
 	a.offer.Affinity = a.affinity()
 	a.offer.Room = a.room(profile)
 	return a
+}
+
+// withUnavailable assesses the job as if the nodes that are down or drained were
+// back. It returns nil unless the job would then fit, and could use some of them.
+func (a *assessment) withUnavailable() *assessment {
+	mended := *a.has
+	mended.Groups = slices.Concat(a.has.Groups, a.has.Unavailable)
+	later := assess(a.job, Cluster{Name: a.offer.Cluster, Freshness: a.offer.Freshness, Capacity: &mended}, a.profile)
+	if later.lacks != nil || later.offer.Filtered != "" || a.lacks == nil && CountNodes(later.groups) == CountNodes(a.groups) {
+		return nil
+	}
+	later.offer.NodesDown = true
+	return later
 }
 
 // narrow keeps the groups that pass, and reports whether there are any. If there

@@ -18,9 +18,10 @@ type Capacity struct {
 	// AgeSeconds is how long ago slurmctld gave the figures, and Trouble why they are no newer.
 	AgeSeconds float64 `json:"age_s"`
 	Trouble    string  `json:"trouble,omitempty"`
-	// Groups holds the nodes that can take jobs.
-	Groups []Group `json:"groups"`
-	Totals struct {
+	// Groups holds the nodes that can take jobs, and Unavailable those that are down or drained.
+	Groups      []Group `json:"groups"`
+	Unavailable []Group `json:"unavailable,omitempty"`
+	Totals      struct {
 		CPUs     Total `json:"cpus"`
 		MemoryMB Total `json:"memory_mb"`
 		GPUs     Total `json:"gpus"`
@@ -53,12 +54,16 @@ type Group struct {
 	Each   amounts `json:"each"`
 	Used   amounts `json:"used"`
 	Scores amounts `json:"scores"`
+	// Held is what lies idle on the nodes that a threshold keeps from taking jobs.
+	Held amounts `json:"held"`
 }
 
-// Total sums one resource over some groups.
+// Total sums one resource over some groups. ScoredUsed counts what is held too,
+// since no job can have it.
 type Total struct {
 	Amount     float64 `json:"amount"`
 	Used       float64 `json:"used"`
+	Held       float64 `json:"held"`
 	Scored     float64 `json:"scored"`
 	ScoredUsed float64 `json:"scored_used"`
 }
@@ -68,14 +73,18 @@ func totalsOf(groups []Group) (totals [3]Total) {
 	for _, g := range groups {
 		for r := range totals {
 			t, amount := &totals[r], float64(g.Nodes)*g.Each[r]
-			*t = Total{t.Amount + amount, t.Used + g.Used[r], t.Scored + amount*g.Scores[r], t.ScoredUsed + g.Used[r]*g.Scores[r]}
+			t.Amount += amount
+			t.Used += g.Used[r]
+			t.Held += g.Held[r]
+			t.Scored += amount * g.Scores[r]
+			t.ScoredUsed += (g.Used[r] + g.Held[r]) * g.Scores[r]
 		}
 	}
 	return totals
 }
 
-// groupNodes joins Slurm's nodes with the agents' reports, where there are any.
-func groupNodes(nodes []slurm.Node, reports []collector.Node) []Group {
+// groupNodes joins the usable nodes, or the others, with the agents' reports, where there are any.
+func groupNodes(nodes []slurm.Node, reports []collector.Node, usable bool) []Group {
 	reported := make(map[string]*collector.Node, len(reports))
 	for i := range reports {
 		reported[reports[i].Name] = &reports[i]
@@ -83,7 +92,7 @@ func groupNodes(nodes []slurm.Node, reports []collector.Node) []Group {
 	groups, index := []Group{}, map[string]int{}
 	for _, node := range nodes {
 		report := cmp.Or(reported[node.Name], &collector.Node{})
-		if !node.Usable() || len(node.Partitions) == 0 {
+		if node.Usable() != usable || len(node.Partitions) == 0 {
 			continue
 		}
 		g := groupOf(node, report)
@@ -92,13 +101,13 @@ func groupNodes(nodes []slurm.Node, reports []collector.Node) []Group {
 			index[key], groups = len(groups), append(groups, g)
 		}
 		used := amounts{float64(node.AllocCPUs), float64(node.AllocMemoryMB), countGPUs(node.AllocGres)}
-		if report.Held != nil { // over a threshold, it takes no job
-			used = g.Each
-		}
 		group := &groups[index[key]]
 		group.Nodes++
 		for r := range used {
 			group.Used[r] += used[r]
+			if report.Held != nil {
+				group.Held[r] += g.Each[r] - used[r]
+			}
 		}
 	}
 	return groups

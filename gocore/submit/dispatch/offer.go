@@ -26,13 +26,19 @@ type Offer struct {
 	StartupSeconds  float64 `json:"startup_s"`
 	TransferSeconds float64 `json:"transfer_s"`
 	LatencySeconds  float64 `json:"latency_s"`
-	Score           float64 `json:"score"`
-	Share           int     `json:"share"`
+	// NodesDown marks a cluster where the job would wait for nodes that are down
+	// or drained. Its wait is then unknown.
+	NodesDown bool    `json:"nodes_down,omitzero"`
+	Score     float64 `json:"score"`
+	Share     int     `json:"share"`
 	// Options steer the job to the GPUs that the affinity is for.
 	Options slurm.Options `json:"options,omitempty"`
 }
 
-const noRoom = "no room for one replica now, and another cluster would start it sooner"
+const (
+	noRoom    = "no room for one replica now, and another cluster would start it sooner"
+	nodesDown = "the job would wait there for nodes that are down or drained"
+)
 
 // Rank scores the offers and returns the best, or -1 if all are filtered out.
 // A cluster with no room now is filtered out too, unless waiting there is the

@@ -68,6 +68,12 @@ func (l Layer) Plan(ctx context.Context, needs Needs, options slurm.Options, rep
 			p.answered = append(p.answered, c.Name)
 		}
 	}
+	offers, _ := p.Share(replicas, nil) // the caller meets the error when it shares
+	for _, o := range offers {
+		if o.NodesDown && o.Share > 0 {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("on cluster %s the job waits for nodes that are down or drained; see sinfo -R", o.Cluster))
+		}
+	}
 	return p, context.Cause(ctx)
 }
 
@@ -105,9 +111,14 @@ func (a *assessment) confirm(ctx context.Context, local bool) (Offer, bool) {
 		client.Cluster = a.offer.Cluster
 	}
 	options := slices.Concat(a.options, a.offer.Options).Without("clusters", "hold", "begin", "dependency", "array")
-	wait, err := client.Wait(ctx, options...)
+	wait, err := client.Wait(ctx, options)
 	if errors.Is(err, slurm.ErrFull) {
 		wait, err = fullQueueWait, nil
+	}
+	if errors.Is(err, slurm.ErrNoNodes) {
+		if later := a.withUnavailable(); later != nil {
+			return later.offer, true
+		}
 	}
 	o := a.offer
 	switch {
@@ -131,6 +142,14 @@ func (p *Plan) Share(replicas int, refused []string) ([]Offer, error) {
 	for i, o := range offers {
 		if slices.Contains(refused, o.Cluster) {
 			offers[i].Filtered = "it refused the submission"
+		}
+	}
+	// A wait with no known end is the last resort.
+	if slices.ContainsFunc(offers, func(o Offer) bool { return o.Filtered == "" && !o.NodesDown }) {
+		for i, o := range offers {
+			if o.NodesDown && o.Filtered == "" {
+				offers[i].Filtered = nodesDown
+			}
 		}
 	}
 	if share(offers, p.Weights, replicas) {

@@ -144,7 +144,8 @@ func (p *Publisher) capacity(profile string, late error) (*Capacity, error) {
 		}
 	}
 	c := &Capacity{Cluster: strings.ToLower(p.Conf.Get("ClusterName")), AgeSeconds: time.Since(s.at).Seconds(),
-		Groups: groupNodes(s.nodes, listing.Nodes), DefaultPartition: s.defaultPartition, QueuedCPUs: s.queuedCPUs,
+		Groups: groupNodes(s.nodes, listing.Nodes, true), Unavailable: groupNodes(s.nodes, listing.Nodes, false),
+		DefaultPartition: s.defaultPartition, QueuedCPUs: s.queuedCPUs,
 		Software: softwareOf(table.Software, listing.Nodes), StartupSeconds: time.Duration(table.Startup).Seconds(),
 		Bandwidth: s.bandwidth, Links: links}
 	totals := totalsOf(c.Groups)
