@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -30,12 +29,13 @@ submits only what Slurm never got. Use --again to run the work a second time.`,
 		Example: `  sfabric batch --items 100000 --unit 5000 --time 30 -- sh -c './render $SFABRIC_FIRST $SFABRIC_LAST'
   sfabric batch --lines files.txt --unit 50 --policy spread --slots 4 -- xargs -d '\n' gzip
   sfabric batch status
-  sfabric batch retry`,
+  sfabric batch retry
+  sfabric batch cancel`,
 	}
 	flags := addBatchFlags(cmd)
 	passThrough(cmd, func(options slurm.Options, command []string, afterDashes bool) error {
 		if len(command) > 0 && !afterDashes {
-			return fmt.Errorf("%q is no option, nor status, retry or list; put the command after --", command[0])
+			return fmt.Errorf("%q is no option, nor status, retry, cancel or list; put the command after --", command[0])
 		}
 		if flags.lines == "" && !cmd.Flags().Changed("items") {
 			return errors.New("say what to split, with --items N or --lines FILE; see sfabric batch --help")
@@ -53,7 +53,7 @@ submits only what Slurm never got. Use --again to run the work a second time.`,
 		}
 		return submitBatch(cmd, b, batch.Request{}, flags.wait)
 	})
-	cmd.AddCommand(batchStatusCommand(), batchRetryCommand(), batchListCommand())
+	cmd.AddCommand(batchStatusCommand(), batchRetryCommand(), batchCancelCommand(), batchListCommand())
 	return cmd
 }
 
@@ -86,18 +86,25 @@ func (f *batchFlags) spec(cmd *cobra.Command, options slurm.Options, command []s
 	if cmd.Flags().Changed("items") {
 		return spec, errors.New("give --items or --lines, not both")
 	}
-	list := io.NopCloser(cmd.InOrStdin())
-	if f.lines != "-" {
-		if list, err = os.Open(f.lines); err != nil {
-			return spec, err
-		}
+	if err := readLines(cmd, f.lines, &spec); err != nil {
+		return spec, fmt.Errorf("--lines %s: %w", f.lines, err)
 	}
-	defer func() { _ = list.Close() }()
-	if spec.Lines, err = batch.ReadLines(list); err != nil {
-		return spec, fmt.Errorf("%s: %w", f.lines, err)
-	}
-	spec.Items = len(spec.Lines)
 	return spec, nil
+}
+
+func readLines(cmd *cobra.Command, path string, spec *batch.Spec) error {
+	list := os.Stdin
+	if path != "-" {
+		var err error
+		if list, err = os.Open(path); err != nil {
+			return errors.Unwrap(err) // the caller names the file
+		}
+		defer func() { _ = list.Close() }()
+	}
+	if info, err := list.Stat(); err == nil && info.Size() > batch.MaxLinesBytes {
+		return batch.ErrListTooLarge
+	}
+	return spec.ReadLines(interruptible(cmd.Context(), list))
 }
 
 // passThrough makes a command take sbatch's options among its own. It calls run

@@ -63,11 +63,17 @@ func reportStatus(cmd *cobra.Command, b *batch.Batch, s batch.Status) error {
 		for _, reason := range slices.Sorted(maps.Keys(s.Reasons)) {
 			p.line("Pending with the reason %s: %d", reason, s.Reasons[reason])
 		}
+		for _, reason := range slices.Sorted(maps.Keys(s.Waits)) {
+			p.line("sfabric holds back %d: %s", s.Waits[reason], reason)
+		}
+		if s.Cancelled {
+			p.line("The batch was cancelled.")
+		}
 		if len(s.Failures) > 0 {
-			p.row("FAILED", "FIRST", "LAST", "CLUSTER", "JOB", "WHY")
+			p.row("FAILED", "FIRST", "LAST", "CLUSTER", "JOB", "WHY", "OUTPUT")
 		}
 		for _, f := range s.Failures[:min(len(s.Failures), failuresShown)] {
-			p.row(f.Subtask, f.First, f.Last, f.Cluster, f.Job, f.Why)
+			p.row(f.Subtask, f.First, f.Last, f.Cluster, f.Job, f.Why, f.Output)
 		}
 		if more := len(s.Failures) - failuresShown; more > 0 {
 			p.line("and %d more, which --json lists", more)

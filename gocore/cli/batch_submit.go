@@ -27,6 +27,8 @@ func submitBatch(cmd *cobra.Command, b *batch.Batch, request batch.Request, wait
 	next := "run the same command again to finish; it submits nothing twice"
 	if errors.Is(err, slurm.ErrFull) {
 		next = "the queue is full; run the same command again later, or with --wait to submit the rest as jobs end"
+	} else if errors.Is(err, batch.ErrCancelled) {
+		next = "run what is missing with: sfabric batch retry " + b.ID
 	}
 	return fmt.Errorf("%w\n%s", err, next)
 }
@@ -41,7 +43,8 @@ func printReceipt(p *page, b *batch.Batch, request batch.Request, r batch.Receip
 		p.line("Batch %s has no failed subtask to run again.", r.ID)
 		return
 	default:
-		p.line("Batch %s was already submitted; nothing is submitted twice. Add --again to run it once more.", r.ID)
+		p.line("Batch %s was already submitted; nothing is submitted twice.", r.ID)
+		p.line("Run what failed or was cancelled with: sfabric batch retry %s. Add --again only to repeat all of the work.", r.ID)
 	}
 	p.row("CLUSTER", "JOB", "COUNT", "SUBMITTED", "SUBTASKS")
 	for _, array := range r.Arrays {
@@ -57,10 +60,10 @@ func printReceipt(p *page, b *batch.Batch, request batch.Request, r batch.Receip
 func followBatch(cmd *cobra.Command, b *batch.Batch, request batch.Request, receipt batch.Receipt) error {
 	shown := ""
 	status, err := b.Follow(cmd.Context(), request, receipt, func(s batch.Status) {
-		if line := progressLine(s); line != shown {
+		if line := progressLine(s); fmt.Sprint(line, s.Warnings) != shown {
 			warn(cmd, s.Warnings)
 			cmd.PrintErrln(line)
-			shown = line
+			shown = fmt.Sprint(line, s.Warnings)
 		}
 	})
 	if err != nil {

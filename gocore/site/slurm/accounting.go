@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -11,18 +10,19 @@ import (
 )
 
 // Ends returns what accounting remembers of the caller's jobs with these ids.
-// Only ArrayID, Tasks and State are set.
+// Only ID, ArrayID, Tasks, State, User and NodeList are set.
 func (c Client) Ends(ctx context.Context, ids []int) ([]Job, error) {
-	list := strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",")
-	out, err := c.Run(ctx, "sacct", "--noheader", "--parsable2", "--allocations",
-		"--user="+strconv.Itoa(os.Getuid()), "--format=JobID,State", "--jobs="+list)
+	out, err := c.Run(ctx, "sacct", "--noheader", "--parsable2", "--allocations", "--user="+strconv.Itoa(os.Getuid()),
+		"--format=JobID,JobIDRaw,State,User,NodeList", "--jobs="+strings.Join(idTexts(ids), ","))
 	var jobs []Job
 	for line := range strings.Lines(out) {
-		name, state, _ := strings.Cut(strings.TrimSpace(line), "|")
-		array, tasks, _ := strings.Cut(name, "_")
-		state, _, _ = strings.Cut(state, " ") // "CANCELLED by 1000"
-		if id, err := strconv.Atoi(array); err == nil {
-			jobs = append(jobs, Job{ArrayID: id, Tasks: parseTasks(strings.Trim(tasks, "[]")), State: state})
+		row := strings.Split(strings.TrimSpace(line), "|")
+		array, tasks, _ := strings.Cut(row[0], "_")
+		if arrayID, err := strconv.Atoi(array); err == nil && len(row) == 5 {
+			id, _ := strconv.Atoi(row[1])
+			state, _, _ := strings.Cut(row[2], " ") // "CANCELLED by 1000"
+			jobs = append(jobs, Job{ID: id, ArrayID: arrayID, Tasks: parseTasks(strings.Trim(tasks, "[]")), State: state,
+				User: row[3], NodeList: strings.TrimPrefix(row[4], "None assigned")})
 		}
 	}
 	return jobs, err

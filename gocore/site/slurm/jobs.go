@@ -26,6 +26,8 @@ type Job struct {
 	Priority int
 	// Network is the job's --network.
 	Account, QoS, Network string
+	// PluginComment is the plugin's line in the job's SystemComment.
+	PluginComment string
 }
 
 var ended = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL",
@@ -38,15 +40,39 @@ func (j Job) Ended() bool { return slices.Contains(ended, j.State) }
 // ended appear only with "--states=all", and only for MinJobAge.
 func (c Client) Jobs(ctx context.Context, filters ...string) ([]Job, error) {
 	rows, err := c.Queue(ctx, []string{"JobID", "ArrayJobID", "ArrayTaskID", "Name", "UserName",
-		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong", "Account", "QOS", "Network"}, filters...)
+		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong", "Account", "QOS", "Network", "system_comment"}, filters...)
 	jobs := make([]Job, len(rows))
 	for i, r := range rows {
 		number := func(field int) int { n, _ := strconv.Atoi(r[field]); return n }
 		text := func(field int) string { return strings.TrimPrefix(r[field], "(null)") }
 		jobs[i] = Job{number(0), number(1), parseTasks(r[2]), r[3], r[4], r[5],
-			text(6), r[7], r[8], r[9], number(10), number(11), text(12), text(13), text(14)}
+			text(6), r[7], r[8], r[9], number(10), number(11), text(12), text(13), text(14), PluginComment(r[15])}
 	}
 	return jobs, err
+}
+
+// PluginComment picks the plugin's line out of a job's SystemComment.
+func PluginComment(systemComment string) string {
+	_, rest, _ := strings.Cut(systemComment, "sfabric: ")
+	line, _, _ := strings.Cut(rest, "\n")
+	return line
+}
+
+// Cancel stops jobs, or whole arrays. One that has just ended is no error.
+func (c Client) Cancel(ctx context.Context, ids ...int) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := c.Run(ctx, "scancel", append([]string{"--quiet"}, idTexts(ids)...)...)
+	return err
+}
+
+func idTexts(ids []int) []string {
+	texts := make([]string, len(ids))
+	for i, id := range ids {
+		texts[i] = strconv.Itoa(id)
+	}
+	return texts
 }
 
 // Queue returns a row for each job, with the fields of squeue's --Format.

@@ -53,8 +53,8 @@ var (
 		ignore-pbs nice no-kill no-requeue oom-kill-step overcommit oversubscribe parsable propagate quiet reboot
 		requeue resv-ports spread-job spread-segments stepmgr test-only usage use-min-nodes verbose version wait`)
 	// valued holds the other options that sfabric reads, so that it knows their abbreviations.
-	valued = strings.Fields(`array chdir clusters comment constraint cpus-per-task gpus gpus-per-node
-		gpus-per-task gres job-name mem mem-per-cpu network nodes ntasks ntasks-per-node partition time wrap`)
+	valued = strings.Fields(`array chdir clusters comment constraint cpus-per-task error gpus gpus-per-node
+		gpus-per-task gres job-name mem mem-per-cpu network nodelist nodes ntasks ntasks-per-node output partition time wrap`)
 )
 
 // ParseOptions reads options as sbatch does, up to "--" or the first other word,
@@ -143,6 +143,7 @@ func Directives(script string) (Options, error) {
 
 var variables = [][2]string{{"SBATCH_ARRAY_INX", "array"}, {"SLURM_CLUSTERS", "clusters"}, {"SBATCH_CLUSTERS", "clusters"},
 	{"SBATCH_CONSTRAINT", "constraint"}, {"SBATCH_GPUS", "gpus"}, {"SBATCH_GPUS_PER_NODE", "gpus-per-node"},
+	{"SBATCH_ERROR", "error"}, {"SBATCH_OUTPUT", "output"},
 	{"SBATCH_GRES", "gres"}, {"SBATCH_JOB_NAME", "job-name"}, {"SBATCH_MEM_PER_CPU", "mem-per-cpu"},
 	{"SBATCH_MEM_PER_NODE", "mem"}, {"SBATCH_NETWORK", "network"}, {"SBATCH_PARTITION", "partition"}}
 

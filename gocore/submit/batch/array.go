@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -19,11 +20,11 @@ type site struct {
 	arrayTasks int // the most tasks in an array
 	accounted  bool
 	selectType string
+	switchType string
 }
 
-// maxArrayTasks keeps the list of a retry's scattered indices within the 128 KiB
-// that Linux allows one argument.
-const maxArrayTasks = 15_000
+// maxArrayText is the most characters that slurmctld takes in --array.
+const maxArrayText = 4096
 
 var arrayTasksSetting = regexp.MustCompile(`(?i)max_array_tasks=(\d+)`)
 
@@ -31,7 +32,7 @@ func readSite(ctx context.Context, client slurm.Client) (site, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	settings, err := client.Settings(ctx)
-	s := site{arrayTasks: maxArrayTasks, selectType: settings["SelectType"],
+	s := site{arrayTasks: MaxSubtasks, selectType: settings["SelectType"], switchType: settings["SwitchType"],
 		accounted: strings.HasSuffix(settings["AccountingStorageType"], "slurmdbd") &&
 			!strings.Contains(settings["AccountingStorageEnforce"], "nojobs")}
 	s.arraySize, _ = strconv.Atoi(settings["MaxArraySize"])
@@ -45,11 +46,12 @@ func readSite(ctx context.Context, client slurm.Client) (site, error) {
 // nextEntry takes as many of the first subtasks as one array can hold. While
 // MaxArraySize allows, a task's index is its subtask's number.
 func (s *submission) nextEntry(cluster string, site site, most int) entry {
-	e := entry{Cluster: cluster, Accounted: site.accounted}
+	e := entry{Cluster: cluster, Accounted: site.accounted, Output: s.outputPattern(s.options)}
 	if s.Script == "" && s.todo[0] >= site.arraySize {
 		e.Base = s.todo[0]
 	}
 	fit, _ := slices.BinarySearch(s.todo[:most], e.Base+site.arraySize)
+	fit = sort.Search(fit, func(last int) bool { return len(spans(s.todo[:last+1], e.Base)) > maxArrayText })
 	e.Subtasks = s.todo[:max(1, fit)]
 	return e
 }
@@ -59,10 +61,14 @@ func (s *submission) sbatch(ctx context.Context, e entry, site site, more slurm.
 	t := tag{s.ID, len(s.entries), e.Base, e.Accounted}
 	args := slices.Concat(s.Options, s.request.Options, more).Without("clusters")
 	args = append(args, "--hold", "--job-name="+cmp.Or(s.options.Value("job-name"), s.Name()), "--comment="+strings.TrimSpace(s.options.Value("comment")+" "+t.String()))
-	if hints := s.hints(); hints != "" && site.selectType == "select/cons_tres_fabric" {
-		args = append(args, "--network="+strings.Trim(s.options.Value("network")+","+hints, ","))
-	} else if hints != "" {
+	switch hints := s.hints(); {
+	case hints == "":
+	case site.selectType != "select/cons_tres_fabric":
 		s.warn("cluster %s runs %s, not select/cons_tres_fabric, so the policy and the limit of slots have no effect there", e.Cluster, site.selectType)
+	case site.switchType == "switch/hpe_slingshot":
+		s.warn("cluster %s runs %s, which refuses sfabric's keys in --network, so the policy and the limit of slots have no effect there", e.Cluster, site.switchType)
+	default:
+		args = append(args, "--network="+strings.Trim(s.options.Value("network")+","+hints, ","))
 	}
 	if !s.plain() {
 		if site.arraySize == 0 {

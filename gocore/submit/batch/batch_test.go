@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
@@ -49,7 +50,7 @@ func TestArraysKeepWithinMaxArraySize(t *testing.T) {
 		slices.Sort(todo)
 		limits := site{arraySize: rapid.IntRange(1, 120).Draw(t, "size")}
 		var covered []int
-		for s := (&submission{Batch: &Batch{}, todo: todo}); len(s.todo) > 0; {
+		for s := (&submission{Batch: &Batch{Spec: Spec{Command: []string{"true"}}}, todo: todo}); len(s.todo) > 0; {
 			e := s.nextEntry("", limits, len(s.todo))
 			if e.Subtasks[0] < e.Base || slices.Max(e.Subtasks)-e.Base >= limits.arraySize {
 				t.Fatalf("%+v is no array", e)
@@ -120,12 +121,13 @@ func TestForeignRecordIsRefused(t *testing.T) {
 
 func TestLinesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{"a\nb c\n", "\ufeffa\r\n\r\nb c", "a\rb c\r \r", "\xff\xfea\x00\n\x00b\x00 \x00c\x00"} {
-		if got, err := ReadLines(strings.NewReader(text)); !slices.Equal(got, []string{"a", "b c"}) {
-			t.Errorf("%q gave %q, %v", text, got, err)
+		spec := Spec{Unit: 1}
+		if err := spec.ReadLines(strings.NewReader(text)); string(bytes.Join(spec.Lines, []byte("|"))) != "a\n|b c\n" || spec.Items != 2 {
+			t.Errorf("%q gave %q, %v", text, spec.Lines, err)
 		}
 	}
 	for _, text := range []string{"\n", "a\x00b\x00"} {
-		if _, err := ReadLines(strings.NewReader(text)); err == nil {
+		if err := (&Spec{Unit: 1}).ReadLines(strings.NewReader(text)); err == nil {
 			t.Errorf("%q passed", text)
 		}
 	}

@@ -20,13 +20,15 @@ func indexDir() string {
 // home that is absent or read-only is no error.
 func (b *Batch) index() {
 	if filepath.IsAbs(indexDir()) && os.MkdirAll(indexDir(), 0o700) == nil {
-		_ = os.Symlink(b.folder, filepath.Join(indexDir(), b.ID))
+		_ = os.Symlink(b.folder, b.indexPath())
 	}
 }
 
-// List returns the user's batches that have reached Slurm, newest first: those
-// submitted from dir, and any others that the home directory knows. The error
-// names the records that could not be read; the rest are still returned.
+func (b *Batch) indexPath() string { return filepath.Join(indexDir(), b.ID) }
+
+// List returns the user's batches, newest first: those submitted from dir, and any
+// others that the home directory knows. The error names the records that could
+// not be read; the rest are still returned.
 func List(dir string) ([]*Batch, error) {
 	var batches []*Batch
 	var problems []error
@@ -39,7 +41,7 @@ func List(dir string) ([]*Batch, error) {
 			}
 			seen[file.Name()] = true
 			b, err := load(filepath.Join(parent, file.Name()))
-			if err == nil && len(b.entries) > 0 {
+			if err == nil {
 				batches = append(batches, b)
 			} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 				problems = append(problems, err)

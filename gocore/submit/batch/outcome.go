@@ -30,10 +30,21 @@ const (
 type outcome struct {
 	state State
 	why   string
+	// job is nil unless the queue or the accounts know the subtask.
+	job *slurm.Job
+	// falseNote marks a subtask that noted its success although Slurm had stopped it.
+	falseNote bool
 }
 
-// inquiry gathers each subtask's outcome from the queues, the notes that
-// subtasks leave, and accounting, in that order.
+// cutShort reports whether Slurm stopped the subtask while it ran. The status
+// with which its command then exited says nothing of the work.
+func (o outcome) cutShort() bool {
+	return o.state == Failed && o.job != nil && o.job.NodeList != "" &&
+		slices.Contains([]string{"CANCELLED", "DEADLINE", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"}, o.job.State)
+}
+
+// inquiry gathers each subtask's outcome from the queues, then from accounting,
+// and then from the notes that subtasks leave.
 type inquiry struct {
 	*Batch
 	queues   map[string]*queue
@@ -49,12 +60,12 @@ func (b *Batch) outcomes(ctx context.Context, queues map[string]*queue) ([]outco
 			in.addJobs(number, q.jobs[e.Job])
 		}
 	}
+	for _, cluster := range slices.Sorted(maps.Keys(queues)) {
+		in.addAccounts(ctx, cluster, queues[cluster])
+	}
 	// A job that had left the queue by then has left its note by now.
 	if err := in.addNotes(); err != nil {
 		return nil, nil, err
-	}
-	for _, cluster := range slices.Sorted(maps.Keys(queues)) {
-		in.addAccounts(ctx, cluster, queues[cluster])
 	}
 	for subtask, owner := range in.owners {
 		if in.outcomes[subtask].state != "" {
@@ -65,7 +76,7 @@ func (b *Batch) outcomes(ctx context.Context, queues map[string]*queue) ([]outco
 			in.outcomes[subtask].state = Unsubmitted
 		} else if e := b.entries[owner]; !e.Accounted && b.Script == "" && in.answered(owner) {
 			// Without accounts, a subtask runs only where it can leave a note.
-			in.outcomes[subtask] = outcome{Failed, "cancelled or killed"}
+			in.outcomes[subtask] = outcome{state: Failed, why: "cancelled or killed"}
 		}
 	}
 	return in.outcomes, in.warnings, context.Cause(ctx)
@@ -78,18 +89,20 @@ func (in *inquiry) answered(number int) bool {
 }
 
 // gravity orders states, for a plain job that is an array of the user's own.
-var gravity = []State{"", Done, Failed, Pending, Running}
+var gravity = []State{"", Unknown, Done, Failed, Pending, Running}
 
 func (in *inquiry) addJobs(number int, jobs []slurm.Job) {
 	for _, job := range jobs {
-		o := outcome{state: Running}
+		o := outcome{state: Running, job: &job}
 		switch {
 		case job.State == "COMPLETED":
 			o.state = Done
+		case job.State == "REVOKED": // another cluster of the federation took it
+			o.state = Unknown
 		case job.Ended():
-			o = outcome{Failed, job.State}
+			o.state, o.why = Failed, job.State
 		case job.State == "PENDING" || strings.HasPrefix(job.State, "REQUEUE") || job.State == "SPECIAL_EXIT":
-			o = outcome{Pending, job.Reason}
+			o.state, o.why = Pending, job.Reason
 		}
 		for _, subtask := range in.subtasksOf(job, in.entries[number].Base) {
 			if in.owners[subtask] == number && slices.Index(gravity, o.state) > slices.Index(gravity, in.outcomes[subtask].state) {
@@ -100,9 +113,9 @@ func (in *inquiry) addJobs(number int, jobs []slurm.Job) {
 }
 
 // addNotes reads the names of the empty files that subtasks leave: SUBTASK for
-// success, and SUBTASK.ENTRY.STATUS for failure.
+// success, and otherwise SUBTASK.ENTRY.STATUS, where STATUS may be TIMEOUT.
 func (in *inquiry) addNotes() error {
-	notes, err := os.ReadDir(in.path("ended"))
+	notes, err := os.ReadDir(in.path(notesFolder))
 	for _, note := range notes {
 		parts := strings.Split(note.Name(), ".")
 		subtask, _ := strconv.Atoi(parts[0])
@@ -110,10 +123,15 @@ func (in *inquiry) addNotes() error {
 			continue
 		}
 		o, owner := &in.outcomes[subtask], in.owners[subtask]
-		if len(parts) == 1 {
+		switch {
+		case len(parts) == 1 && (o.cutShort() || o.job != nil && completing(*o.job)):
+			o.falseNote = o.cutShort() // if it is completing, Slurm has yet to say how it ended
+		case len(parts) == 1:
 			*o = outcome{state: Done}
-		} else if len(parts) == 3 && owner >= 0 && parts[1] == strconv.Itoa(owner) && (o.why == "FAILED" || o.state == "" && in.answered(owner)) {
-			*o = outcome{Failed, "exit status " + parts[2]}
+		case len(parts) == 3 && owner >= 0 && parts[1] == strconv.Itoa(owner) && (o.why == "FAILED" || o.state == "" && in.answered(owner)):
+			if o.state, o.why = Failed, parts[2]; o.why != "TIMEOUT" {
+				o.why = "exit status " + o.why
+			}
 		}
 	}
 	return err

@@ -59,6 +59,12 @@ func (q *queue) read(ctx context.Context, batch string) {
 	}
 }
 
+func (q *queue) cancel(ctx context.Context, ids ...int) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	return q.client.Cancel(ctx, ids...)
+}
+
 // tag goes in a job's comment. With the array's indices it is enough to write
 // the entry of a job whose submitter died first.
 type tag struct {

@@ -1,17 +1,16 @@
 package batch
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -19,6 +18,7 @@ const (
 	recordFormat = "sfabric batch 1"
 	specFile     = "batch.json"
 	scriptFile   = "subtask.sh"
+	notesFolder  = "ended"
 )
 
 // Batch is a spec and its record on disk. It is not for concurrent use, but any
@@ -43,15 +43,18 @@ type entry struct {
 	Base int `json:"base"`
 	// Accounted says that sacct will know how the subtasks ended.
 	Accounted bool `json:"accounted"`
+	// Output is as from outputPattern; "" means that of the batch's own options.
+	Output string `json:"output,omitempty"`
 }
 
 // Open returns the batch that a spec describes, and starts its record if there
 // is none. With again it starts a further run of the same work, unless the last
-// run's submission is unfinished: repeating an interrupted command only finishes it.
+// run's submission was interrupted: repeating that command only finishes it.
 func Open(spec Spec, again bool) (*Batch, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
+	sweepDrafts(stateDir(spec.Dir))
 	digest := spec.digest()
 	var last *Batch
 	for run := 1; ; run++ {
@@ -66,56 +69,12 @@ func Open(spec Spec, again bool) (*Batch, error) {
 			last, b.Spec = b, spec
 		case !errors.Is(err, fs.ErrNotExist):
 			return nil, err
-		case last != nil && (!again || !last.submitted()):
+		case last != nil && (!again || last.interrupted()):
 			return last, nil
 		default:
 			return create(&Batch{Format: recordFormat, ID: id, Created: time.Now(), Spec: spec, folder: folder})
 		}
 	}
-}
-
-// stateDir holds the records of the batches submitted from dir. It is inside
-// dir because jobs write their output there, so the nodes can reach it.
-func stateDir(dir string) string {
-	state := cmp.Or(os.Getenv("SFABRIC_STATE"), ".sfabric")
-	if filepath.IsAbs(state) {
-		return state
-	}
-	return filepath.Join(dir, state)
-}
-
-// create makes the record appear whole, or loads the one that a rival made first.
-func create(b *Batch) (*Batch, error) {
-	draft, err := b.draft()
-	defer func() { _ = os.RemoveAll(draft) }() // gone already, if all went well
-	if err == nil {
-		err = os.Rename(draft, b.folder)
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("cannot start the batch's record: %w; set SFABRIC_STATE to a directory that you and the nodes can write to", err)
-	}
-	b.index()
-	return b, b.readEntries()
-}
-
-func (b *Batch) draft() (string, error) {
-	if err := os.MkdirAll(filepath.Dir(b.folder), 0o777); err != nil {
-		return "", err
-	}
-	draft, err := os.MkdirTemp(filepath.Dir(b.folder), ".draft")
-	if err != nil {
-		return "", err
-	}
-	in := func(names ...string) string { return filepath.Join(draft, filepath.Join(names...)) }
-	err = errors.Join(writeJSON(in(specFile), b), os.Mkdir(in("ended"), 0o700), os.Mkdir(in("lines"), 0o700))
-	if b.Script == "" {
-		err = errors.Join(err, os.WriteFile(in(scriptFile), []byte(b.script()), 0o600))
-	}
-	for subtask := 1; b.Lines != nil && subtask <= b.Subtasks() && err == nil; subtask++ {
-		r := b.Range(subtask)
-		err = os.WriteFile(in("lines", strconv.Itoa(subtask)), []byte(strings.Join(b.Lines[r.First-1:r.Last], "\n")+"\n"), 0o600)
-	}
-	return draft, err
 }
 
 func load(folder string) (*Batch, error) {
@@ -158,7 +117,7 @@ var errOutrun = errors.New("another sfabric is submitting the same batch")
 // commit takes the next number for an entry, or returns errOutrun. A hard link
 // is atomic and exclusive on NFS, Lustre and GPFS, whatever their locks do.
 func (b *Batch) commit(e entry) error {
-	draft := b.path(".draft" + rand.Text())
+	draft := b.path(draftPrefix + rand.Text())
 	defer func() { _ = os.Remove(draft) }() // a stray draft does no harm
 	err := writeJSON(draft, e)
 	if err == nil {
@@ -175,10 +134,7 @@ func (b *Batch) commit(e entry) error {
 
 func (b *Batch) releasedPath(number int) string { return b.path(fmt.Sprintf("released-%d", number)) }
 
-func (b *Batch) released(number int) bool {
-	_, err := os.Stat(b.releasedPath(number))
-	return err == nil
-}
+func (b *Batch) released(number int) bool { return exists(b.releasedPath(number)) }
 
 // owners gives each subtask's entry, or -1. Index 0 is unused.
 func (b *Batch) owners() []int {
@@ -191,22 +147,30 @@ func (b *Batch) owners() []int {
 	return owners
 }
 
-// submitted reports whether Slurm has been given every subtask to run.
-func (b *Batch) submitted() bool {
+// interrupted reports whether Slurm lacks some subtasks, for any cause but Cancel.
+func (b *Batch) interrupted() bool {
+	if b.cancelled() {
+		return false
+	}
 	for number := range b.entries {
 		if !b.released(number) {
-			return false
+			return true
 		}
 	}
-	return !slices.Contains(b.owners()[1:], -1)
+	return slices.Contains(b.owners()[1:], -1)
 }
 
 func writeJSON(path string, value any) error {
+	return writeNew(path, func(file io.Writer) error { return json.NewEncoder(file).Encode(value) })
+}
+
+// writeNew makes a file that must not exist yet, and waits until it is on disk.
+func writeNew(path string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(json.NewEncoder(file).Encode(value), file.Sync(), file.Close())
+	return errors.Join(write(file), file.Sync(), file.Close())
 }
 
 func readJSON(path string, value any) error {

@@ -34,7 +34,7 @@ func (s *submission) recover(ctx context.Context) error {
 			return fmt.Errorf("job %d on %s belongs to this batch, but its record in %s is gone; let it end or cancel it first",
 				stray.Job, stray.Cluster, s.folder)
 		case stray.number < next && !slices.ContainsFunc(stray.jobs, func(j slurm.Job) bool { return !held(j) }):
-			if _, err := s.queues[stray.Cluster].client.Run(ctx, "scancel", strconv.Itoa(stray.Job)); err != nil {
+			if err := s.queues[stray.Cluster].cancel(ctx, stray.Job); err != nil {
 				s.warn("job %d on %s is a held spare that will never start; scancel it: %v", stray.Job, stray.Cluster, err)
 			}
 		}
@@ -60,7 +60,7 @@ func (s *submission) strays() []stray {
 			if !tagged || t.number < len(s.entries) && s.entries[t.number].Job == id && s.entries[t.number].Cluster == cluster {
 				continue
 			}
-			e := entry{Cluster: cluster, Job: id, Base: t.base, Accounted: t.accounted}
+			e := entry{Cluster: cluster, Job: id, Base: t.base, Accounted: t.accounted, Output: s.outputPattern(s.options)}
 			for _, job := range jobs {
 				e.Subtasks = append(e.Subtasks, s.subtasksOf(job, t.base)...)
 			}
@@ -81,7 +81,14 @@ func (s *submission) release(ctx context.Context, number int, isHeld bool) {
 		// An interrupt here would leave the job on hold for no gain.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), queryTimeout)
 		defer cancel()
-		_, err = s.queues[e.Cluster].client.Run(ctx, "scontrol", "release", strconv.Itoa(e.Job))
+		client, id := s.queues[e.Cluster].client, strconv.Itoa(e.Job)
+		if _, err = client.Run(ctx, "scontrol", "release", id); err != nil {
+			// scontrol also fails when it has released a job that cannot start.
+			if jobs, errQueue := client.Jobs(ctx, "--jobs="+id); errQueue == nil && !slices.ContainsFunc(jobs, held) {
+				s.warn("job %d on %s is submitted, but Slurm says: %v", e.Job, e.Cluster, err)
+				err = nil
+			}
+		}
 	}
 	if err == nil {
 		err = os.WriteFile(s.releasedPath(number), nil, 0o600)

@@ -2,42 +2,33 @@ package batch
 
 import (
 	"bufio"
+	_ "embed"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
-// scriptText gives a subtask its range and notes how it ended, so that the
-// outcome outlives Slurm's memory of the job. It starts no process but the
-// command. It is bash because dash drops exported functions, such as "module".
-const scriptText = `#!/bin/bash
-# Arguments: the subtask of array index 0, the record's entry, and whether Slurm keeps accounts.
-export SFABRIC_BATCH=%[1]s SFABRIC_SUBTASK=$(($1 + SLURM_ARRAY_TASK_ID))
-export SFABRIC_FIRST=$(((SFABRIC_SUBTASK - 1) * %[2]d + 1))
-export SFABRIC_LAST=$((SFABRIC_SUBTASK * %[2]d < %[3]d ? SFABRIC_SUBTASK * %[2]d : %[3]d))
-sfabric_record=%[4]s
-sfabric_end=$sfabric_record/ended/$SFABRIC_SUBTASK
-[ -e "$sfabric_end" ] && exit 0
-if [ "$3" != true ] && [ ! -w "$sfabric_record/ended" ]; then
-	echo "sfabric: this node cannot write to $sfabric_record; set SFABRIC_STATE to a shared directory" >&2
-	exit 1
-fi
-(%[5]s)
-sfabric_status=$?
-[ $sfabric_status = 0 ] || sfabric_end=$sfabric_end.$2.$sfabric_status
-[ -w "$sfabric_record/ended" ] && : >"$sfabric_end"
-exit $sfabric_status
+//go:embed subtask.sh
+var scriptBody string
+
+const scriptHead = `#!/bin/bash
+export SFABRIC_BATCH=%s
+sfabric_record=%s sfabric_items=%d sfabric_unit=%d sfabric_row_bytes=%s
+sfabric_run() { exec -- %s; }
+
 `
 
+// script is the job script of a batch that runs a command.
 func (b *Batch) script() string {
-	run := "exec -- " + Quote(b.Command...)
+	rowBytes := "" // says that there are no lines
 	if b.Lines != nil {
-		run = `export SFABRIC_LINES=$sfabric_record/lines/$SFABRIC_SUBTASK; ` + run + ` <"$SFABRIC_LINES"`
+		rowBytes = strconv.Itoa(indexRowBytes)
 	}
-	return fmt.Sprintf(scriptText, b.ID, b.Unit, b.Items, Quote(b.folder), run)
+	return fmt.Sprintf(scriptHead, b.ID, Quote(b.folder), b.Items, b.Unit, rowBytes, Quote(b.Command...)) + scriptBody
 }
 
 // An empty pair of quotes keeps sbatch from seeing a DOS line end, which it

@@ -42,8 +42,8 @@ type Spec struct {
 	Dir   string `json:"dir"`
 	Items int    `json:"items"`
 	Unit  int    `json:"unit"`
-	// Lines, if set, holds the text of each item.
-	Lines   []string `json:"-"`
+	// Lines, if set by ReadLines, holds each subtask's lines with their ends.
+	Lines   [][]byte `json:"-"`
 	Command []string `json:"command"`
 	// Script, if set, is the text of the batch script that Command names. Slurm
 	// then runs it directly: as a plain job if Items is 1, or else as array tasks 1 to Items.
@@ -73,16 +73,15 @@ func (s Spec) Range(subtask int) Range {
 
 // Check says what is wrong with the spec. The other methods need one that passes.
 func (s Spec) Check() error {
+	if err := s.checkUnit(); err != nil {
+		return err
+	}
 	switch {
 	case s.Items < 1 || s.Items > MaxItems:
 		return fmt.Errorf("a batch has from 1 to %d items, not %d", MaxItems, s.Items)
-	case s.Unit < 1 || s.Unit > MaxItems:
-		return fmt.Errorf("the unit is from 1 to %d items a subtask, not %d", MaxItems, s.Unit)
 	case s.Subtasks() > MaxSubtasks:
 		return fmt.Errorf("%d items at %d make %d subtasks, and the limit is %d; use a unit of %d or more",
 			s.Items, s.Unit, s.Subtasks(), MaxSubtasks, (s.Items-1)/MaxSubtasks+1)
-	case s.Lines != nil && len(s.Lines) != s.Items:
-		return fmt.Errorf("there are %d lines for %d items", len(s.Lines), s.Items)
 	case len(s.Command) == 0 || s.Command[0] == "":
 		return errors.New("there is no command; put it after --")
 	case !filepath.IsAbs(s.Dir):
@@ -93,6 +92,13 @@ func (s Spec) Check() error {
 		return fmt.Errorf("a node cannot have %d slots; 0 means no limit", s.Slots)
 	}
 	return s.checkOptions()
+}
+
+func (s Spec) checkUnit() error {
+	if s.Unit < 1 || s.Unit > MaxItems {
+		return fmt.Errorf("the unit is from 1 to %d items a subtask, not %d", MaxItems, s.Unit)
+	}
+	return nil
 }
 
 var refusedOptions = [][2]string{
@@ -142,8 +148,8 @@ func (s Spec) digest() string {
 	hash := sha256.New()
 	_, _ = fmt.Fprintf(hash, "%d %q %d %d %q %q %q %q %d %q", os.Getuid(), s.Dir, s.Items, s.Unit,
 		s.Command, s.Script, s.Options, s.Policy, s.Slots, s.Routing) // a hash cannot fail
-	for _, line := range s.Lines {
-		_, _ = fmt.Fprintln(hash, line)
+	for _, text := range s.Lines {
+		_, _ = hash.Write(text)
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)[:6])
 }

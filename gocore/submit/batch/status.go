@@ -2,11 +2,7 @@ package batch
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"time"
-
-	"sfabric/gocore/site/slurm"
 )
 
 // Status is a batch's progress.
@@ -17,11 +13,15 @@ type Status struct {
 	ItemsDone int    `json:"items_done"`
 	Subtasks  int    `json:"subtasks"`
 	// States counts the subtasks in every state, and Reasons the pending ones by Slurm's reason.
-	States   map[State]int  `json:"states"`
-	Reasons  map[string]int `json:"reasons,omitempty"`
-	Failures []Failure      `json:"failures"`
-	Arrays   []Array        `json:"arrays"`
-	Warnings []string       `json:"warnings,omitempty"`
+	States  map[State]int  `json:"states"`
+	Reasons map[string]int `json:"reasons,omitempty"`
+	// Waits counts the pending subtasks that the plugin holds back, by its own reason.
+	Waits map[string]int `json:"waits,omitempty"`
+	// Cancelled is set from a cancel until the next submission.
+	Cancelled bool      `json:"cancelled,omitzero"`
+	Failures  []Failure `json:"failures"`
+	Arrays    []Array   `json:"arrays"`
+	Warnings  []string  `json:"warnings,omitempty"`
 }
 
 // Failure is a subtask whose last run failed.
@@ -32,6 +32,8 @@ type Failure struct {
 	// Job is as Slurm's commands and its default output files name it.
 	Job string `json:"job"`
 	Why string `json:"why"`
+	// Output is the file that has its standard error, if it ever started.
+	Output string `json:"output"`
 }
 
 // States lists every state, in the order of a subtask's life.
@@ -51,9 +53,10 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	}
 	s := Status{ID: b.ID, Name: b.Name(), Items: b.Items, Subtasks: b.Subtasks(), States: map[State]int{},
-		Reasons: map[string]int{}, Failures: []Failure{}, Arrays: b.arrays(), Warnings: warnings}
+		Reasons: map[string]int{}, Waits: map[string]int{}, Cancelled: b.cancelled(),
+		Failures: []Failure{}, Arrays: b.arrays(), Warnings: warnings}
 	for number, e := range b.entries {
-		if !b.released(number) {
+		if !b.released(number) && !s.Cancelled {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("job %d on %s waits for its submission to finish; if that was interrupted, repeat the command", e.Job, e.Cluster))
 		}
 	}
@@ -69,9 +72,12 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 			s.ItemsDone += r.Last - r.First + 1
 		case Pending:
 			s.Reasons[o.why]++
+			if o.job.PluginComment != "" {
+				s.Waits[o.job.PluginComment]++
+			}
 		case Failed:
 			e := b.entries[owners[subtask]]
-			s.Failures = append(s.Failures, Failure{subtask, r, e.Cluster, b.jobName(e, subtask), o.why})
+			s.Failures = append(s.Failures, Failure{subtask, r, e.Cluster, b.jobName(e, subtask), o.why, b.outputOf(e, subtask, o.job)})
 		}
 	}
 	return s, nil
@@ -82,30 +88,4 @@ func (b *Batch) jobName(e entry, subtask int) string {
 		return fmt.Sprint(e.Job)
 	}
 	return fmt.Sprintf("%d_%d", e.Job, subtask-e.Base)
-}
-
-// Follow carries on from Submit's receipt until no subtask is left to run, and
-// submits what a full queue has kept back. It calls progress after each look at Slurm.
-func (b *Batch) Follow(ctx context.Context, request Request, receipt Receipt, progress func(Status)) (Status, error) {
-	for began := time.Now(); ; {
-		status, err := b.Status(ctx)
-		if err != nil {
-			return status, err
-		}
-		progress(status)
-		silent := status.States[Unknown] > 0 && len(status.Warnings) > 0
-		if receipt.Left+status.States[Pending]+status.States[Running] == 0 && !silent {
-			return status, nil
-		}
-		select {
-		case <-ctx.Done():
-			return status, context.Cause(ctx)
-		case <-time.After(min(max(time.Since(began)/50, time.Second), 30*time.Second)): // spares slurmctld on a long batch
-		}
-		if receipt.Left > 0 {
-			if receipt, err = b.submit(ctx, request, receipt.before); err != nil && !errors.Is(err, slurm.ErrFull) {
-				return status, err
-			}
-		}
-	}
 }

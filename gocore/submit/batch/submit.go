@@ -5,8 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -51,15 +55,16 @@ type Receipt struct {
 	Left      int      `json:"left"`
 	Warnings  []string `json:"warnings,omitempty"`
 
-	before int // as in submission
+	start start
 }
 
-// submission is one call of Submit.
+// submission is one round of giving subtasks to Slurm.
 type submission struct {
 	*Batch
 	request Request
 	options slurm.Options // all that sbatch will see
-	before  int           // entries whose subtasks may run again
+	start   start
+	feeding bool // Follow made it, to fill the room that ended jobs left
 	queues  map[string]*queue
 	// todo holds the subtasks that are still to be submitted, in order.
 	todo       []int
@@ -69,41 +74,50 @@ type submission struct {
 	warnings   []string
 }
 
+// start is the state of the batch when the user asked for a submission. It holds
+// through the later submissions that feed a full queue.
+type start struct {
+	entries int           // only their subtasks may run again
+	stopped map[task]bool // already cancelled or ending; nil until the queues are read
+}
+
 // maxRivals bounds how often a submission starts over because it was outrun.
 const maxRivals = 100
 
 // Submit gives Slurm the subtasks that it lacks. The receipt holds even with an
 // error, and a later call carries on from there. The error wraps slurm.ErrFull
-// if that is worth doing once some jobs have ended.
+// if that is worth doing once some jobs have ended. A batch of which Slurm takes
+// nothing for any other cause loses its record.
 func (b *Batch) Submit(ctx context.Context, request Request) (Receipt, error) {
-	err := b.readEntries()
-	if err != nil {
+	if err := errors.Join(b.readEntries(), os.RemoveAll(b.path(cancelledFile))); err != nil {
 		return Receipt{ID: b.ID}, err
 	}
-	return b.submit(ctx, request, len(b.entries))
+	return (&submission{Batch: b, request: request, start: start{entries: len(b.entries)}}).run(ctx)
 }
 
-// submit runs again only the subtasks of the first entries, as many as before.
-func (b *Batch) submit(ctx context.Context, request Request, before int) (Receipt, error) {
+func (s *submission) run(ctx context.Context) (Receipt, error) {
 	// The lock only saves rivals from submitting spares, so its failure is no error.
-	lock := flock.New(b.path("lock"))
+	lock := flock.New(s.path("lock"))
 	_, _ = lock.TryLockContext(ctx, 50*time.Millisecond)
-	defer func() { _ = lock.Close() }()
 
-	err := b.readEntries()
-	s := &submission{Batch: b, request: request, options: slices.Concat(b.AllOptions(), request.Options),
-		before: before, refused: map[string]error{}}
-	if err = cmp.Or(err, s.prepare(ctx)); err == nil {
-		err = errOutrun
-	}
+	s.options, s.refused = slices.Concat(s.AllOptions(), s.request.Options), map[string]error{}
+	err := cmp.Or(s.readEntries(), s.prepare(ctx), errOutrun)
 	for try := 0; errors.Is(err, errOutrun) && try < maxRivals; try++ {
 		err = s.attempt(ctx)
+	}
+	_ = lock.Close() // NFS cannot remove a folder that holds an open file
+
+	// A retry keeps the record, which is all that the user has of its lines.
+	if err != nil && !errors.Is(err, slurm.ErrFull) && !s.feeding && s.request.Again == nil {
+		if err := s.discard(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			s.warn("the batch's record is left over: %v", err)
+		}
 	}
 	return s.receipt(), errors.Join(append(s.unreleased, err)...)
 }
 
 func (s *submission) receipt() Receipt {
-	r := Receipt{ID: s.ID, Arrays: s.arrays(), Left: len(s.todo), Warnings: s.warnings, before: s.before}
+	r := Receipt{ID: s.ID, Arrays: s.arrays(), Left: len(s.todo), Warnings: s.warnings, start: s.start}
 	for _, number := range s.added {
 		r.Arrays[number].New = true
 		r.Submitted += r.Arrays[number].Count
@@ -137,6 +151,12 @@ func (s *submission) attempt(ctx context.Context) (err error) {
 	seen := len(s.entries)
 	if err := s.readEntries(); err != nil || len(s.entries) > seen {
 		return cmp.Or(err, errOutrun)
+	}
+	if s.start.stopped == nil {
+		s.start.stopped = s.tasksIn(s.queues, "CANCELLED", "COMPLETING")
+	}
+	if s.cancelled() || s.feeding && s.newlyCancelled(s.queues) {
+		return ErrCancelled
 	}
 	if err := s.recover(ctx); err != nil {
 		return err
@@ -176,7 +196,14 @@ func (s *submission) listTodo(ctx context.Context) error {
 	s.todo = nil
 	for subtask := 1; subtask < len(owners); subtask++ {
 		// What was submitted since this call began has had its retry.
-		if owner := owners[subtask]; owner < 0 || outcomes != nil && owner < s.before && slices.Contains(s.request.Again, outcomes[subtask].state) {
+		owner := owners[subtask]
+		again := outcomes != nil && owner < s.start.entries && slices.Contains(s.request.Again, outcomes[subtask].state)
+		if again && outcomes[subtask].falseNote { // it would make the subtask skip its command
+			if err := os.RemoveAll(filepath.Join(s.path(notesFolder), strconv.Itoa(subtask))); err != nil {
+				return err
+			}
+		}
+		if owner < 0 || again {
 			s.todo = append(s.todo, subtask)
 		}
 	}
@@ -194,6 +221,9 @@ func (s *submission) submitShare(ctx context.Context, share Share) error {
 	for left, most := share.Subtasks, site.arrayTasks; left > 0 && refusal == nil; {
 		e := s.nextEntry(share.Cluster, site, min(left, most))
 		if e.Job, refusal = s.sbatch(ctx, e, site, share.Options); refusal == nil {
+			if err := s.checkCancelled(ctx); err != nil {
+				return errors.Join(err, q.cancel(context.WithoutCancel(ctx), e.Job))
+			}
 			if err := s.commit(e); err != nil {
 				return fmt.Errorf("job %d on %s is on hold and not recorded: %w", e.Job, e.Cluster, err)
 			}
