@@ -12,6 +12,8 @@ import (
 	"sfabric/gocore/node/telemetry"
 )
 
+const numaNodes = "sys/devices/system/node/node[0-9]*"
+
 // Hardware reads what the machine is made of, which can take a second.
 func (m Machine) Hardware() telemetry.Hardware {
 	h := telemetry.Hardware{Memory: m.memoryModules(), GPUs: m.gpus()}
@@ -24,10 +26,9 @@ func (m Machine) Hardware() telemetry.Hardware {
 	if memory, err := ghw.Memory(options...); err == nil {
 		h.MemoryBytes = uint64(max(0, memory.TotalUsableBytes))
 	}
-	if numa, err := ghw.Topology(options...); err == nil {
-		h.NUMANodes = uint32(len(numa.Nodes))
-		addCaches(&h.CPU, numa)
-	}
+	h.NUMANodes = uint32(len(m.glob(numaNodes)))
+	caches := m.cacheBytes()
+	h.CPU.L1Bytes, h.CPU.L2Bytes, h.CPU.L3Bytes = caches["1"], caches["2"], caches["3"]
 	first := m.firstCPU()
 	h.CPU.Microarchitecture = cmp.Or(x86Microarchitecture(first), m.armMicroarchitecture())
 	h.CPU.MHz = uint32(first.CPUMHz)
@@ -37,15 +38,22 @@ func (m Machine) Hardware() telemetry.Hardware {
 	return h
 }
 
-func addCaches(cpu *telemetry.CPU, numa *ghw.TopologyInfo) {
-	levels := map[uint8]*uint64{1: &cpu.L1Bytes, 2: &cpu.L2Bytes, 3: &cpu.L3Bytes}
-	for _, node := range numa.Nodes {
-		for _, cache := range node.Caches {
-			if total := levels[cache.Level]; total != nil && cache.Type != ghw.MemoryCacheTypeInstruction {
-				*total += cache.SizeBytes
-			}
+// cacheBytes sums the caches that hold data, by level. Every CPU lists all that it
+// uses, so a shared one is told by its id, or on an older kernel by who shares it.
+// ghw is not used here: it gives L1 data the instruction cache's size, and counts a
+// cache once for each NUMA node that shares it.
+func (m Machine) cacheBytes() map[string]uint64 {
+	total, counted := map[string]uint64{}, map[[2]string]bool{}
+	for _, dir := range m.glob(numaNodes + "/cpu[0-9]*/cache/index[0-9]*") {
+		level, id := m.text(dir, "level"), cmp.Or(m.text(dir, "id"), m.text(dir, "shared_cpu_map"))
+		if counted[[2]string{level, id}] || m.text(dir, "type") == "Instruction" {
+			continue
 		}
+		counted[[2]string{level, id}] = true
+		kibibytes, _ := strconv.ParseUint(strings.TrimSuffix(m.text(dir, "size"), "K"), 10, 64)
+		total[level] += kibibytes << 10
 	}
+	return total
 }
 
 func (m Machine) firstCPU() procfs.CPUInfo {
