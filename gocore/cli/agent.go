@@ -58,7 +58,7 @@ func fillFromConf(a *agent.Agent, conf *slurmconf.Conf) {
 
 func runAgent(cmd *cobra.Command, a *agent.Agent, servers []string) error {
 	logTo(cmd)
-	local, err := findClient()
+	local, err := findClientWith(config.Read)
 	if err != nil {
 		return err
 	}

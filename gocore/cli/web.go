@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/slurm"
 	"sfabric/gocore/site/slurmconf"
 	"sfabric/gocore/site/stored"
 	"sfabric/gocore/submit/batch"
@@ -63,7 +64,10 @@ func prepareWeb(cmd *cobra.Command, src *source) (*web.Server, error) {
 		return web.Site{Site: local.Site, Conf: local.conf, Config: local.config}, err
 	}
 	if !src.given() {
-		_, err := src.slurmConf()
+		_, err := slurm.FindConf()
+		if err != nil {
+			err = fmt.Errorf("%w, or name a file with --from or --db", err)
+		}
 		cache := &stored.Cache{Config: config.NewReloader(config.Beside(slurmconf.Path()))}
 		return web.NewServer(&web.Atlas{Load: cache.Current}, findSite, dir), err
 	}

@@ -47,6 +47,7 @@ func Run(ctx context.Context, conf *slurmconf.Conf) error {
 
 	server, cache := serve.NewServer(address), &stored.Cache{Config: reloader}
 	fabric := func() (*stored.Site, error) { return cache.Current(conf) }
+	server.HandleConfig(config.Beside(conf.Path))
 	nodes.Register(server)
 	hostfile.Register(server, fabric)
 	explain.Source{StateDir: conf.StateDir(), Site: address}.Register(server)

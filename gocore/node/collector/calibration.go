@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"sfabric/gocore/node/score"
 )
 
@@ -44,7 +42,7 @@ func (c *Collector) calibrate(update *Calibration) error {
 	maps.Copy(measured, update.Measured)
 	text, err := json.MarshalIndent(storedCalibration{calibrationVersion, measured}, "", "  ")
 	if err == nil {
-		err = renameio.WriteFile(filepath.Join(c.stateDir, calibrationFile), text, 0o644)
+		err = c.store(calibrationFile, text)
 	}
 	if err == nil {
 		c.setMeasured(measured)

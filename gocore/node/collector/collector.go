@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -81,7 +80,7 @@ func (c *Collector) Accept(r *telemetry.Report, now time.Time) (*telemetry.Recei
 		return nil, fmt.Errorf("the report of %s is no newer than its last one", r.Node)
 	}
 	if !seen && !c.listed[r.Node] {
-		if most, _ := strconv.Atoi(c.conf.Get("MaxNodeCount")); len(c.listed)+len(c.dynamic) >= most {
+		if len(c.dynamic) >= c.conf.DynamicNodes() {
 			return nil, fmt.Errorf("%s is no NodeName of slurm.conf, and MaxNodeCount leaves no room for a dynamic node; give the agent its --name", r.Node)
 		}
 		c.dynamic[r.Node] = true

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"maps"
 	"math"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -34,7 +33,7 @@ func (c *Collector) Run(ctx context.Context, settings *config.Reloader) {
 		s := c.state()
 		var writeErr error
 		if now := time.Now(); s.warm(now.Sub(started)) {
-			writeErr = s.snapshot(now).Write(filepath.Join(c.stateDir, load.FileName))
+			writeErr = c.store(load.FileName, s.snapshot(now).Encode())
 		}
 		err := errors.Join(settingsErr, confErr, withoutTemporaryName(writeErr, c.stateDir))
 		if fault := fmt.Sprint(err); fault != lastFault {

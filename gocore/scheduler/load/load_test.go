@@ -148,7 +148,7 @@ func TestSnapshotsReadBackAndDamageIsRefused(t *testing.T) {
 	s := reporting(noon, 0.25, Unknown)
 	s.Profiles, s.Strength = []string{"ai"}, [][]float32{{1, 0.5}}
 	s.AddPort(0, 1, 2, 100)
-	if err := s.Write(path); err != nil {
+	if err := os.WriteFile(path, s.Encode(), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := Read(path); err != nil || fmt.Sprint(got) != fmt.Sprint(s) {
@@ -177,7 +177,7 @@ func BenchmarkRefresh(b *testing.B) {
 	for row := range s.Names {
 		s.AddPort(row, uint64(row), uint64(row), 200)
 	}
-	if err := s.Write(path); err != nil {
+	if err := os.WriteFile(path, s.Encode(), 0o600); err != nil {
 		b.Fatal(err)
 	}
 	for b.Loop() {

@@ -10,11 +10,8 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"sfabric/gocore/site/config"
 )
@@ -66,8 +63,8 @@ func (s *Snapshot) columns() []*[]float32 {
 	return columns
 }
 
-// Write replaces the file by rename, so that a reader sees a whole one.
-func (s *Snapshot) Write(path string) error {
+// Encode returns the content of the file.
+func (s *Snapshot) Encode() []byte {
 	var names bytes.Buffer
 	for _, list := range [][]string{s.Names, s.Profiles} {
 		for _, name := range list {
@@ -86,7 +83,7 @@ func (s *Snapshot) Write(path string) error {
 		data, _ = binary.Append(data, order, part) // every part has a fixed size
 	}
 	data = append(data, s.ports...)
-	return renameio.WriteFile(path, order.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o644, renameio.WithTempDir(filepath.Dir(path)))
+	return order.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
 // Read loads a snapshot. The error is fs.ErrNotExist where no collector has run.

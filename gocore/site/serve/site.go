@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net"
-	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,9 +33,9 @@ type Site struct {
 
 // SiteOf reads a Site from slurm.conf and the [serve] table.
 func SiteOf(conf *slurmconf.Conf, table config.Serve) (Site, error) {
-	slurmUser, err := uidOf(cmp.Or(conf.Get("SlurmUser"), "0"))
+	slurmUser, err := conf.SlurmUser()
 	if err != nil {
-		return Site{}, fmt.Errorf("%s: SlurmUser: %w", conf.Path, err)
+		return Site{}, err
 	}
 	hosts := table.Hosts
 	if len(hosts) == 0 {
@@ -83,18 +82,6 @@ func socket(authInfo string) munge.Socket {
 		}
 	}
 	return ""
-}
-
-func uidOf(name string) (uint32, error) {
-	account, lookupErr := user.Lookup(name)
-	if lookupErr == nil {
-		name = account.Uid
-	}
-	uid, err := strconv.ParseUint(name, 10, 32)
-	if err != nil {
-		return 0, lookupErr
-	}
-	return uint32(uid), nil
 }
 
 // Privileged reports whether uid is root or SlurmUser.

@@ -39,6 +39,11 @@ func (c *Conf) DynamicNodes() int {
 	return max(0, most-len(c.Nodes))
 }
 
+// NodesArePrivate reports whether PrivateData hides the nodes from users.
+func (c *Conf) NodesArePrivate() bool {
+	return strings.Contains(strings.ToLower(c.Get("PrivateData")), "node")
+}
+
 func (c *Conf) addNodes(l line) error {
 	names, err := hostlist.Expand(l["nodename"])
 	if err != nil {

@@ -5,8 +5,13 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"os/user"
+	"strconv"
 	"strings"
 )
+
+// UsualPath is where most sites keep slurm.conf.
+const UsualPath = "/etc/slurm/slurm.conf"
 
 // Conf holds the parts of slurm.conf that sfabric needs.
 type Conf struct {
@@ -18,22 +23,22 @@ type Conf struct {
 	// Partitions are in the file's order.
 	Partitions []Partition
 
+	reported bool // by slurmctld, in place of a file
 	nodes    map[string]*Node
 	settings map[string][]string
 }
 
 // Path is where Slurm's own commands look for slurm.conf.
 func Path() string {
-	const usual, configless = "/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf"
 	if path := os.Getenv("SLURM_CONF"); path != "" {
 		return path
 	}
-	for _, path := range []string{usual, "/usr/local/etc/slurm.conf", configless} {
+	for _, path := range []string{UsualPath, "/usr/local/etc/slurm.conf", cachedPath} {
 		if _, err := os.Stat(path); err == nil {
 			return path
 		}
 	}
-	return usual
+	return UsualPath
 }
 
 // Read parses a slurm.conf and the files that it includes.
@@ -65,3 +70,17 @@ func (c *Conf) Get(key string) string {
 
 // StateDir is StateSaveLocation.
 func (c *Conf) StateDir() string { return cmp.Or(c.Get("StateSaveLocation"), "/var/spool") }
+
+// SlurmUser is the uid that slurmctld runs as.
+func (c *Conf) SlurmUser() (uint32, error) {
+	name := cmp.Or(c.Get("SlurmUser"), "0")
+	account, lookupErr := user.Lookup(name)
+	if lookupErr == nil {
+		name = account.Uid
+	}
+	uid, err := strconv.ParseUint(name, 10, 32)
+	if err != nil {
+		return 0, fmt.Errorf("%s: SlurmUser: %w", c.Path, lookupErr)
+	}
+	return uint32(uid), nil
+}
