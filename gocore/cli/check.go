@@ -22,7 +22,7 @@ func checkCommand() *cobra.Command {
 a stale store, and mistakes in slurm.conf and fabric.toml.
 
 The exit status suits monitoring: 0 all is well, 1 a warning, 2 jobs are not being
-placed by the fabric as configured.`,
+placed by the fabric as configured. A plugin that has yet to be turned on is a notice.`,
 		Example: "  sfabric check\n  ibnetdiscover | sfabric check --from - --json",
 		Args:    cobra.NoArgs,
 	}
@@ -65,6 +65,7 @@ func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
 	}
 	if site.Slurm != nil {
 		found = append(found, check.Slurm(site.Slurm)...)
+		found = append(found, check.Names(cmd.Context(), site.Slurm, site.Config)...)
 	}
 	return found
 }
@@ -80,6 +81,9 @@ func checkSite(s *source, site *stored.Site, conf *slurmconf.Conf) (found []chec
 			found = check.Age(s.storePath(conf), time.Since(confirmed), time.Duration(site.Config.Fabric.StaleAfter))
 		}
 		found = append(found, check.Routes(tree, site.Config.Fabric.Routing, store.LastAttempt(s.storePath(conf)).Failure)...)
+	}
+	if site.Slurm != nil {
+		found = append(found, check.Weights(site.Slurm, tree)...)
 	}
 	return append(found, check.Fabric(site.Fabric, site.Naming, tree)...)
 }

@@ -58,7 +58,7 @@ func TestSlurm(t *testing.T) {
 	const on = "SelectType=select/cons_tres_fabric\n"
 	for text, findings := range map[string][]string{
 		on + "SelectTypeParameters=CR_Core_Memory,CR_LLN": nil,
-		"SelectType=select/cons_tres":                     {"critical...set SelectType="},
+		"SelectType=select/cons_tres":                     {"notice...shadow...set SelectType="},
 		on + "SelectTypeParameters=CR_Memory":             {"add CR_Core"},
 		on + "PluginDir=" + dir:                           {"no folder of PluginDir"},
 	} {

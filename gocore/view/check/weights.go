@@ -1,0 +1,83 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/topology"
+)
+
+// Weights lists the partitions in which Slurm's Weight puts slower nodes before
+// faster ones. Weight comes before bandwidth, so there the levels have no say.
+func Weights(conf *slurmconf.Conf, tree *topology.Tree) (found []Finding) {
+	gbps := make(map[string]float64, len(tree.Hosts))
+	for _, host := range tree.Hosts {
+		gbps[host.Name] = host.Gbps
+	}
+	for _, partition := range conf.Partitions {
+		if light, heavy, ok := slowBeforeFast(classesOf(conf, partition.Nodes, gbps)); ok {
+			found = append(found, Finding{
+				Warning, "node-weight", "partition " + partition.Name,
+				fmt.Sprintf("Weight=%d puts %s, at %.0f Gb/s, before %s, at %.0f Gb/s and Weight=%d, so even level 1 gets the slower nodes while they are free",
+					light.weight, light.at(light.usualGbps()), light.usualGbps(), heavy.at(heavy.bestGbps()), heavy.bestGbps(), heavy.weight),
+				`give these nodes one Weight, or put bandwidth first with node_weight = "ignore" under [placement] in fabric.toml`,
+			})
+		}
+	}
+	return found
+}
+
+// weightClass is a partition's nodes of one Weight.
+type weightClass struct {
+	weight uint32
+	byGbps map[float64][]string
+}
+
+// classesOf lists the lowest Weight first. It leaves out nodes that the fabric lacks.
+func classesOf(conf *slurmconf.Conf, nodes []string, gbps map[string]float64) (classes []weightClass) {
+	byWeight := map[uint32]map[float64][]string{}
+	for _, name := range nodes {
+		node, _ := conf.Node(name)
+		if rate, known := gbps[name]; known {
+			if byWeight[node.Weight] == nil {
+				byWeight[node.Weight] = map[float64][]string{}
+			}
+			byWeight[node.Weight][rate] = append(byWeight[node.Weight][rate], name)
+		}
+	}
+	for _, weight := range slices.Sorted(maps.Keys(byWeight)) {
+		classes = append(classes, weightClass{weight, byWeight[weight]})
+	}
+	return classes
+}
+
+// slowBeforeFast finds the slowest class that comes before a faster one, and the fastest such.
+func slowBeforeFast(classes []weightClass) (light, heavy weightClass, found bool) {
+	var slowest weightClass
+	widest := 1.0
+	for i, class := range classes {
+		if i > 0 && class.bestGbps() > widest*slowest.usualGbps() {
+			light, heavy, found, widest = slowest, class, true, class.bestGbps()/slowest.usualGbps()
+		}
+		if i == 0 || class.usualGbps() < slowest.usualGbps() {
+			slowest = class
+		}
+	}
+	return light, heavy, found
+}
+
+// usualGbps is the rate that most nodes have, so that one bad cable does not count.
+func (c weightClass) usualGbps() (usual float64) {
+	for _, rate := range slices.Sorted(maps.Keys(c.byGbps)) {
+		if len(c.byGbps[rate]) >= len(c.byGbps[usual]) {
+			usual = rate
+		}
+	}
+	return usual
+}
+
+func (c weightClass) bestGbps() float64 { return slices.Max(slices.Collect(maps.Keys(c.byGbps))) }
+
+func (c weightClass) at(gbps float64) string { return topology.HostList(c.byGbps[gbps]) }
