@@ -31,8 +31,8 @@ func (f *Fabric) pricer() func(Cable) float64 {
 	return func(c Cable) float64 { return cmp.Or(c.Rate.Gbps, usual) }
 }
 
-// machines lists the hosts in the order of their names.
-func (f *Fabric) machines(n Naming, price func(Cable) float64) []machine {
+// machines lists the hosts in the order of their names, each with the rails that count.
+func (f *Fabric) machines(n Naming, price func(Cable) float64) ([]machine, []UnusedRails) {
 	owners := f.Owners(n)
 	machines, index := make([]machine, 0, len(n.Nodes)), make(map[string]int32, len(n.Nodes))
 	for _, c := range f.Cables {
@@ -46,29 +46,36 @@ func (f *Fabric) machines(n Naming, price func(Cable) float64) []machine {
 			}
 			r := rail{int(c.A.Device), end, price(c), price(c), f.Devices[end.Device].MissingSince != 0}
 			if live, ok := n.PortGbps[end.GUID]; ok {
-				r.nowGbps, r.missing = live, r.missing && live == 0
+				// A port that is up is still of no use on a switch that is out of reach.
+				r.nowGbps, r.missing = live, r.missing && (live == 0 || f.Devices[c.A.Device].MissingSince != 0)
 			}
 			m := &machines[index[owner.Host]]
 			m.rails = append(m.rails, r)
 		}
 	}
-	for i := range machines {
-		machines[i].addUpRails()
-	}
 	slices.SortFunc(machines, func(a, b machine) int { return CompareNames(a.name, b.name) })
-	return machines
+	unused := f.dropUnusedRails(machines, owners, n.IgnoreFabrics == nil)
+	for i := range machines {
+		machines[i].setRate()
+	}
+	return machines, unused
 }
 
-// addUpRails counts missing adapters only if the whole host is missing: a host
+// switches lists those that the host hangs on, each once.
+func (m *machine) switches() (switches []int) {
+	for _, r := range m.rails {
+		switches = append(switches, r.at)
+	}
+	return slices.Compact(switches) // cables are in the order of their switches
+}
+
+// setRate counts missing adapters only if the whole host is missing: a host
 // that is up has lost that rail, or has a new adapter.
-func (m *machine) addUpRails() {
+func (m *machine) setRate() {
 	if slices.ContainsFunc(m.rails, func(r rail) bool { return !r.missing }) {
 		m.rails = slices.DeleteFunc(m.rails, func(r rail) bool { return r.missing })
 	}
-	for _, r := range m.rails {
-		m.gbps += r.nowGbps
-	}
-	m.gbps = max(m.gbps, downGbps)
+	m.gbps = max(collectiveGbps(m.rails), downGbps)
 }
 
 // joinRails joins the sets of switches that serve mostly the same hosts, and

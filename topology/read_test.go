@@ -111,7 +111,7 @@ Rt 1 "R-0000000000000030" # "gateway"
 		t.Errorf("rates %s, counts %+v", got, f.Counts())
 	}
 	// The slower end's 25, and the fabric's usual 100 for the unknown rate.
-	if hosts := f.Tree(topology.Naming{}).Hosts; len(hosts) != 1 || hosts[0].Name != "mapped" || hosts[0].Gbps != 125 {
+	if hosts := f.Tree(topology.Naming{}).Hosts; len(hosts) != 1 || hosts[0].Name != "mapped" || hosts[0].Gbps != 100 {
 		t.Errorf("hosts = %v", hosts)
 	}
 	if !read(t, listOf(f)).Equal(f) {
@@ -189,7 +189,7 @@ SW-3  spine switch - leaf2   - switch 3 HDR  100G
 	commas := replace(strings.ReplaceAll(header+rows, `"n2 p0"`, "n2"), " +", ",")
 	for _, text := range []string{rows, "# our fabric\n" + header + rows, commas, strings.ReplaceAll(commas, ",", ";"), strings.ReplaceAll(commas, ",", "\t")} {
 		f := read(t, text)
-		if got, want := shape(f.Tree(topology.Naming{})), "((n1=100 n2=100)^600 (n3=155)^100)"; got != want || len(f.Cables) != 7 {
+		if got, want := shape(f.Tree(topology.Naming{})), "((n1=100 n2=100)^600 (n3=109)^100)"; got != want || len(f.Cables) != 7 {
 			t.Errorf("got %s and %d cables, want %s, from %s", got, len(f.Cables), want, text)
 		}
 		if !read(t, listOf(f)).Equal(f) {

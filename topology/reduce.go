@@ -15,7 +15,7 @@ const maxRounds = 16
 // No switch is given a tier beforehand, so groups may meet at different depths.
 func (f *Fabric) Tree(n Naming) *Tree {
 	price := f.pricer()
-	machines := f.machines(n, price)
+	machines, unused := f.machines(n, price)
 	joinRails(machines, f.subnets())
 	leaves := newSets(len(f.Devices))
 	joinRails(machines, leaves)
@@ -23,12 +23,13 @@ func (f *Fabric) Tree(n Naming) *Tree {
 	g := newGraph(f, machines, leaves, price)
 	for rounds := 1; g.round(rounds >= maxRounds); rounds++ {
 	}
-	t := &treeWriter{Tree: &Tree{Hosts: make([]Host, 0, len(machines))}, machines: machines, names: f.SwitchNames()}
+	t := &treeWriter{Tree: &Tree{Hosts: make([]Host, 0, len(machines)), Unused: unused}, machines: machines, names: f.SwitchNames()}
 	for _, root := range sortedParts(g.roots()) {
 		root.uplinkGbps = 0
 		t.Roots = append(t.Roots, t.add(root, NoGroup))
 	}
-	t.Routes = f.routes(t.Tree, t.ordered, t.names)
+	f.limitToWeakestRail(t.Tree, t.ordered, price)
+	t.Routes = f.routes(t.Tree, t.ordered, t.names, price)
 	return t.Tree
 }
 

@@ -12,16 +12,17 @@ type routesBuilder struct {
 	f       *Fabric
 	tree    *Tree
 	hosts   []machine // in the tree's order
+	price   func(Cable) float64
 	subnets []subnet
 	seats   []seat
 }
 
 // routes returns nil unless the tables fit the fabric and cover most hosts.
-func (f *Fabric) routes(tree *Tree, hosts []machine, names []string) *Routes {
+func (f *Fabric) routes(tree *Tree, hosts []machine, names []string, price func(Cable) float64) *Routes {
 	if !f.Tables.Fits(f) {
 		return nil
 	}
-	b := routesBuilder{Routes: &Routes{targets: make([]target, len(hosts))}, f: f, tree: tree, hosts: hosts}
+	b := routesBuilder{Routes: &Routes{targets: make([]target, len(hosts))}, f: f, tree: tree, hosts: hosts, price: price}
 	b.subnets, b.seats = f.layout()
 	b.chooseEntries()
 	inUse, covered := make([]bool, len(b.subnets)), 0
@@ -129,7 +130,7 @@ func (b *routesBuilder) addSubnet(subnet int32, names []string) {
 			b.switches[device].blocks, b.switches[device].ports = tables.Blocks[row*width:][:width], tables.ports
 		}
 	}
-	price, scale := b.f.pricer(), b.railScale(subnet)
+	scale := b.railScale(subnet)
 	for row, exits := range s.trunks {
 		for _, e := range exits {
 			if int(e.to) < row {
@@ -139,7 +140,7 @@ func (b *routesBuilder) addSubnet(subnet int32, names []string) {
 			for _, ends := range [][2]End{{c.A, c.B}, {c.B, c.A}} {
 				from, to, link := ends[0], ends[1], int32(len(b.Links))
 				name := fmt.Sprintf("%s port %d to %s", names[from.Device], from.Port, names[to.Device])
-				b.Links = append(withRoom(b.Links), Link{name, price(c) * scale(int32(row), e.to), int(e.cable)})
+				b.Links = append(withRoom(b.Links), Link{name, b.price(c) * scale(int32(row), e.to), int(e.cable)})
 				b.nextHop = append(b.nextHop, to.Device)
 				at := &b.switches[from.Device]
 				at.links[from.Port], at.out = link, append(at.out, link)
@@ -174,13 +175,33 @@ func (b *routesBuilder) railScale(subnet int32) func(row, peer int32) float64 {
 			moved[e.to] += moved[row] / float64(len(up))
 		}
 	}
+	scales := slices.Repeat([]float64{1}, len(s.switches))
+	for row := range scales {
+		if moved[row] > actual[row] && actual[row] > 0 {
+			scales[row] = moved[row] / actual[row]
+		}
+	}
+	b.scaleToWeakestRail(subnet, scales)
 	return func(row, peer int32) float64 {
 		if tiers[peer] < tiers[row] {
 			row = peer
 		}
-		if moved[row] <= actual[row] {
-			return 1
+		return scales[row]
+	}
+}
+
+// scaleToWeakestRail keeps the links of a leaf's entry switch within the leaf's
+// uplink rate, which is lower if another of its rails has lost uplinks.
+func (b *routesBuilder) scaleToWeakestRail(subnet int32, scales []float64) {
+	for leaf, entry := range b.entries {
+		g := b.tree.Groups[leaf]
+		if entry < 0 || b.seats[entry].subnet != subnet || len(g.Switches) == 1 || g.Parent == NoGroup {
+			continue
 		}
-		return moved[row] / actual[row]
+		row, gbps := b.seats[entry].row, 0.0
+		for _, e := range b.subnets[subnet].trunks[row] {
+			gbps += b.price(b.f.Cables[e.cable])
+		}
+		scales[row] = min(scales[row], g.UplinkGbps/gbps)
 	}
 }

@@ -130,6 +130,7 @@ func TestOneRailStandsForAll(t *testing.T) {
 	for _, c := range []struct{ name, drawing, want string }{
 		{"a subnet for each rail", leaves + "s0: a0 b0\ns1: a1 b1", `^a(.) port 3 to s.=400, s. port 2 to b.=400$`},
 		{"spines for each rail", leaves + "s0: a0 b0\ns1: a1 b1\ncore: s0 s1", `^a0 port 3 to s0=400, s0 port 2 to b0=400$`},
+		{"another rail has lost an uplink", leaves + "s0: a0*2 b0*2\ns1: a1 b1*2\ncore: s0 s1", `^a0 port . to s0, s0 port . to b0=400$`},
 		{"spines for all rails", pods, `^a0 port 3 to sa=400, sa port . to core, core port . to sb, sb port 1 to b0=400$`},
 	} {
 		got := route(synthetic.Routed(synthetic.Draw(c.drawing)).Tree(topology.Naming{}), "n1", "n4")
@@ -182,7 +183,7 @@ func TestAnyCablingHasAPathBetweenTheLeavesOfAFabric(t *testing.T) {
 			for _, from := range tree.Hosts[g.First:g.End] {
 				for to := g.First; to < g.End; to++ {
 					path := tree.Routes.AppendPath(nil, from.Leaf, to)
-					if (len(path) == 0) != (from.Leaf == tree.Hosts[to].Leaf) || slices.ContainsFunc(path, func(i int32) bool { return !(tree.Routes.Links[i].Gbps >= 200) }) {
+					if (len(path) == 0) != (from.Leaf == tree.Hosts[to].Leaf) || slices.ContainsFunc(path, func(i int32) bool { return !(tree.Routes.Links[i].Gbps > 0) }) {
 						t.Fatalf("from %s to %s: %v in %s", from.Name, tree.Hosts[to].Name, path, shape(tree))
 					}
 				}

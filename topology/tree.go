@@ -17,12 +17,14 @@ type Tree struct {
 	Roots []int
 	// Routes is nil if the forwarding tables are not known.
 	Routes *Routes
+	// Unused lists the adapters of its hosts that were found not to count.
+	Unused []UnusedRails
 }
 
 // Host is a machine with at least one cabled adapter.
 type Host struct {
 	Name string  `json:"name"`
-	Gbps float64 `json:"gbps"` // payload rate, summed over its rails
+	Gbps float64 `json:"gbps"` // the payload rate that a collective gets of its rails
 	Leaf int     `json:"leaf"`
 }
 
@@ -36,7 +38,7 @@ type Group struct {
 	First int `json:"first"`
 	End   int `json:"end"`
 	// UplinkGbps is the payload rate of all cables that leave the group upward;
-	// 0 for a root.
+	// 0 for a root. Each rail of a leaf counts as the weakest does.
 	UplinkGbps float64 `json:"uplink_gbps"`
 	// Switches holds the group's own switches, as indexes of Fabric.Devices.
 	Switches []int `json:"-"`

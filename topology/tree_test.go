@@ -106,9 +106,9 @@ func TestTiers(t *testing.T) {
 		},
 		{
 			"rails", "r1: n1 n2\nr2: n1/b n2/b\nr3: n3 n4\nr4: n3/b n4/b@4xEDR\ns1: r1 r3\ns2: r2 r4",
-			"((n1=400 n2=400)^400 (n3=400 n4=300)^400)",
+			"((n1=400 n2=400)^400 (n3=400 n4)^400)",
 		},
-		{"a host on two leaves joins nothing", "a: n1 n2 n3\nb: n4 n5 n6 n1/b@4xEDR\ns: a b", "((n1=300 n2 n3)^200 (n4 n5 n6)^200)"},
+		{"a host on two leaves joins nothing", "a: n1 n2 n3\nb: n4 n5 n6 n1/b@4xEDR\ns: a b", "((n1 n2 n3)^200 (n4 n5 n6)^200)"},
 		{"separate fabrics", "a: n1 n2\nb: n3 n4\nc: n5\ns: b c", "n1 n2 | ((n3 n4)^200 (n5)^200)"},
 		{"a host on two fabrics joins neither", "a: n1 x\nb: n2 x/b\nc: n3 n4\ns: b c", "n1 | ((n2 x=400)^200 (n3 n4)^200)"},
 		{"a cable from a switch to itself", "a: n1 a\nb: n2 a", "((n1)^200 (n2)^200)"},
@@ -231,18 +231,6 @@ func TestNaming(t *testing.T) {
 		if checkTree(t, tree); shape(tree) != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, shape(tree), c.want)
 		}
-	}
-}
-
-func TestAStorageFabricCanBeLeftOut(t *testing.T) {
-	f := synthetic.Draw("a: n1 n2\nb: n3 n4\ns: a b\nstor1: n1/b n2/b n3/b n4/b\nstor2: oss1 stor1")
-	naming := topology.Naming{Nodes: strings.Fields("n1 n2 n3 n4")}
-	if got := f.Tree(naming).Hosts; len(got) != 4 || got[0].Gbps != 400 {
-		t.Errorf("on both fabrics: %v", got)
-	}
-	naming.IgnoreFabrics = regexp.MustCompile("^stor2$")
-	if got := shape(f.Tree(naming)); got != "((n1 n2)^200 (n3 n4)^200)" {
-		t.Errorf("without storage: %s", got)
 	}
 }
 

@@ -66,12 +66,13 @@ func guid(text string) topology.GUID {
 	return value
 }
 
-// payloadGbps reads a rate as the kernel prints it: "56 Gb/sec (4X FDR)".
+// payloadGbps reads a rate as the kernel prints it: "56 Gb/sec (4X FDR)". The kernel
+// says SDR for any speed that it does not know, so that leaves the discovered rate in force.
 func payloadGbps(rate, linkLayer string) *float64 {
 	var nominal float64
 	var lanes int
 	speed := "SDR" // which older kernels leave out
-	if n, _ := fmt.Sscanf(strings.TrimSuffix(rate, ")"), "%f Gb/sec (%dX %s", &nominal, &lanes, &speed); n < 2 {
+	if n, _ := fmt.Sscanf(strings.TrimSuffix(rate, ")"), "%f Gb/sec (%dX %s", &nominal, &lanes, &speed); n < 2 || speed == "SDR" {
 		return nil
 	}
 	if linkLayer == "Ethernet" {
