@@ -1,21 +1,17 @@
 package topology
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"sfabric/topology/lines"
 )
 
 const (
-	maxLineBytes = 1 << 20
-	maxWarnings  = 100
+	// maxFabricBytes is room for a discovery of maxSize cables.
+	maxFabricBytes = 1 << 30
+	maxWarnings    = 100
 )
 
 // format reads one kind of file into a Builder.
@@ -35,7 +31,7 @@ func Read(r io.Reader) (*Fabric, error) {
 		reader   format
 		warnings []string
 	)
-	err := EachLine(r, func(text string) error {
+	err := lines.NewReader(r, maxFabricBytes).Each(func(text string) error {
 		if reader == nil {
 			reader = formatOf(text, &b)
 		}
@@ -90,41 +86,8 @@ func isComplaint(text string) bool {
 }
 
 // EachLine calls use with each line of a text, gzipped or not, that is not blank.
-// The line comes trimmed, and an error gains the line's number.
+// The line comes trimmed, and an error gains the line's number. The limit on its
+// size suits the largest of our inputs, the forwarding tables of a whole subnet.
 func EachLine(r io.Reader, use func(text string) error) error {
-	buffered := bufio.NewReaderSize(r, 1<<16)
-	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return fmt.Errorf("the input is truncated or damaged: %w", err)
-		}
-		r = unzipped
-	}
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, 1<<16), maxLineBytes)
-	lines.Split(scanLines)
-	for n := 1; lines.Scan(); n++ {
-		if text := strings.TrimSpace(lines.Text()); text != "" {
-			if err := use(text); err != nil && lines.Err() == nil {
-				return fmt.Errorf("line %d: %w", n, err)
-			}
-		}
-	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("a line is longer than %d bytes, so this is not the text that was expected", maxLineBytes)
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fmt.Errorf("the input is truncated: %w", err)
-	default:
-		return err
-	}
-}
-
-// scanLines also ends a line at a lone carriage return, as a terminal's log has them.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
-		return i + 1, data[:i], nil
-	}
-	return bufio.ScanLines(data, atEOF)
+	return lines.NewReader(r, 16<<30).Each(use)
 }
