@@ -65,12 +65,16 @@ func TestSimulateComparesConfigurations(t *testing.T) {
 
 func TestSimulateReadsSacct(t *testing.T) {
 	c := cluster.Start(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-2]"}, Accounting: true})
-	c.WaitState(c.Submit("-N2", "--qos=sl1", "-J", "a|b c", "--wrap", "srun sleep 2"), "COMPLETED")
+	c.WaitState(c.Submit("-N2", "--qos=sl1", "-J", "a|b c\nd", "--comment", "e|f", "--wrap", "echo | cat\nsrun sleep 2"), "COMPLETED")
 	w, sacct := withSmallFabric(t), strings.Fields(replay.SacctCommand)
 	c.Wait("the job's record", func() bool { return strings.Contains(c.Run("sacct", "-X"), "COMPLETED") })
 	w.write("parsable.txt", c.Run(sacct[0], sacct[1:]...))
 	w.write("table.txt", c.Run("sacct", "-o", "JobID,Submit,Start,End,NNodes,QOS"))
-	for _, file := range []string{"parsable.txt", "table.txt"} {
+	w.write("names.txt", c.Run("sacct", "-o", "JobID,JobName,Submit,Elapsed,Account,NNodes,QOS,TimelimitRaw"))
+	w.write("all.txt", c.Run("sacct", "-P", "-o", "ALL"))
+	w.write("all-table.txt", c.Run("sacct", "-o", "ALL"))
+	w.write("commas.txt", c.Run("sacct", "-p", "--delimiter=,", "-o", "JobID,AllocTRES,Submit,Elapsed,NNodes,QOS,JobName"))
+	for _, file := range []string{"parsable.txt", "table.txt", "names.txt", "all.txt", "all-table.txt", "commas.txt"} {
 		if got := simulated(t, w, "--trace "+file); got.Jobs != 1 || got.Policies["sfabric"].Levels[0].Gbps < 199 {
 			t.Errorf("%s: %+v", file, got)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 
@@ -57,7 +58,7 @@ func (w *workload) jobs(cmd *cobra.Command, hosts int, c *config.Config) ([]repl
 		return nil, fmt.Errorf("--load is %v; give a share from 0.001 to 10, such as 0.9 for 90%%", w.fill)
 	}
 	w.notes = nil
-	jobs, err := w.read(cmd, hosts)
+	jobs, err := w.read(cmd, hosts, slices.Collect(maps.Keys(c.QoS))...)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,8 @@ func (w *workload) levelMix() (*replay.Mix, error) {
 	return (*replay.Mix)(w.mix), nil
 }
 
-func (w *workload) read(cmd *cobra.Command, hosts int) ([]replay.Job, error) {
+// read takes the site's QoS names, which help to read sacct's rows.
+func (w *workload) read(cmd *cobra.Command, hosts int, qos ...string) ([]replay.Job, error) {
 	if w.trace == "" {
 		if max(w.count, w.skip) > replay.MaxJobs {
 			return nil, fmt.Errorf("a log may hold at most %d jobs; lower --jobs or --skip", replay.MaxJobs)
@@ -107,13 +109,11 @@ func (w *workload) read(cmd *cobra.Command, hosts int) ([]replay.Job, error) {
 		defer func() { _ = file.Close() }()
 		input = file
 	}
-	log, err := replay.ReadLog(input, int(w.perNode))
+	log, err := replay.ReadLog(interruptible(cmd.Context(), input), int(w.perNode), qos...)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", w.trace, err)
 	}
-	if log.NeverRan > 0 {
-		w.note("%d jobs never ran and were left out.", log.NeverRan)
-	}
+	w.notes = append(w.notes, log.Notes...)
 	return log.Jobs, nil
 }
 

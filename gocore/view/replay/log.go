@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"sfabric/topology"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/sacct"
+	"sfabric/topology/lines"
 )
 
 // Limits on a log, far above real use.
@@ -19,73 +21,106 @@ const (
 	maxSeconds = 1e11
 )
 
+var errTooManyJobs = fmt.Errorf("a log may hold at most %d jobs; split it", MaxJobs)
+
 // Log is the jobs of a file that ran, in order of submission.
 type Log struct {
 	Jobs []Job
-	// NeverRan counts the records with no nodes or no run time.
-	NeverRan int
-}
-
-// format reads one line, which may hold no job.
-type format interface {
-	read(line string) (job Job, isJob bool, err error)
+	// Notes says, in sentences for the user, what was left out or assumed.
+	Notes []string
 }
 
 // ReadLog reads the Standard Workload Format or sacct's output, gzipped or not.
 // SWF counts processors, of which a node has perNode; 0 takes that from its header.
-func ReadLog(r io.Reader, perNode int) (Log, error) {
-	var log Log
-	var f format
-	err := topology.EachLine(r, func(line string) (err error) {
-		if f == nil {
-			if f, err = formatOf(line, perNode); f == nil {
-				return err
-			}
+// The site's QoS names help to read sacct's rows: see sacct.NewReader.
+func ReadLog(r io.Reader, perNode int, qos ...string) (Log, error) {
+	input := lines.NewReader(r, sacct.MaxBytes)
+	var first, failure string
+	for input.Next() && input.Number() <= sacct.MaxPreamble {
+		line := strings.TrimSpace(input.Text())
+		switch {
+		case sacct.IsHeader(line):
+			input.Unread()
+			return readSacct(input, qos)
+		case beginsSWF(line):
+			input.Unread()
+			return readSWF(input, perNode)
+		case strings.HasPrefix(line, "sacct: error: "):
+			failure = cmp.Or(failure, line)
 		}
-		job, isJob, err := f.read(line)
-		if err != nil || !isJob {
-			return err
-		}
-		return log.add(job)
-	})
-	switch {
-	case err != nil:
+		first = cmp.Or(first, line)
+	}
+	if err := input.Err(); err != nil {
 		return Log{}, err
-	case f == nil:
-		return Log{}, errors.New("this is neither an SWF log nor sacct's output with its header line; " + sacctAdvice)
-	case len(log.Jobs) == 0:
-		return Log{}, fmt.Errorf("it holds no job that ran: %d never started, and steps such as 12.0 do not count; export a longer time", log.NeverRan)
 	}
-	slices.SortStableFunc(log.Jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
-	for i := range slices.Backward(log.Jobs) {
-		log.Jobs[i].Submit -= log.Jobs[0].Submit
+	if failure != "" {
+		return Log{}, fmt.Errorf("it holds no log, but sacct's own error: %.200q", failure)
 	}
-	return log, nil
+	if first == "" {
+		return Log{}, errors.New("the log is empty; " + sacctAdvice)
+	}
+	return Log{}, fmt.Errorf("this is neither an SWF log nor sacct's output with its header line: it begins %.60q; %s", first, sacctAdvice)
 }
 
-// formatOf returns nil for a line that begins neither format, such as a shell's prompt.
-func formatOf(line string, perNode int) (format, error) {
-	if table, err := sacctHeader(line); table != nil || err != nil {
-		return table, err
-	}
-	if strings.HasPrefix(line, ";") && strings.Trim(line, ";") != "" || looksLikeSWF(line) {
-		return &swf{perNode: perNode}, nil
-	}
-	return nil, nil
+// record is what a log says of a job. Times are in seconds.
+type record struct {
+	submit, runTime float64
+	nodes           int
+	limit           time.Duration
+	submission      *config.Submission
 }
 
-func (log *Log) add(job Job) error {
+// records gathers a log. It grows a block at a time and makes no Job until the
+// end, so that a log with too many is refused before it has taken much memory.
+type records struct {
+	blocks   [][]record
+	count    int
+	neverRan int // with no nodes or no run time
+}
+
+const blockSize = 1 << 12
+
+func (all *records) add(r record) error {
 	switch {
-	case job.Nodes <= 0 || job.Work <= 0:
-		log.NeverRan++
-	case !(job.Work < maxSeconds && job.Submit < maxSeconds && job.Submit >= 0) || job.Nodes > maxNodes:
-		return fmt.Errorf("a job of %d nodes, submitted at %g s and run for %g s, is out of range", job.Nodes, job.Submit, job.Work)
-	case len(log.Jobs) == MaxJobs:
-		return fmt.Errorf("a log may hold at most %d jobs; split it", MaxJobs)
-	default:
-		log.Jobs = append(log.Jobs, job)
+	case all.count+all.neverRan == MaxJobs:
+		return errTooManyJobs
+	case r.nodes <= 0 || r.runTime <= 0:
+		all.neverRan++
+		return nil
+	case !(r.runTime < maxSeconds && r.submit < maxSeconds && r.submit >= 0) || r.nodes > maxNodes:
+		return fmt.Errorf("a job of %d nodes, submitted at %g s and run for %g s, is out of range", r.nodes, r.submit, r.runTime)
+	case all.count%blockSize == 0:
+		all.blocks = append(all.blocks, make([]record, 0, blockSize))
 	}
+	last := &all.blocks[len(all.blocks)-1]
+	*last = append(*last, r)
+	all.count++
 	return nil
+}
+
+func (all *records) log(notes ...string) (Log, error) {
+	switch {
+	case all.count+all.neverRan == 0:
+		return Log{}, errors.New("it has a header and no job; export a longer time, and for all users")
+	case all.count == 0:
+		return Log{}, fmt.Errorf("it holds no job that ran: all %d lack nodes or a run time; export a longer time", all.neverRan)
+	case all.neverRan > 0:
+		notes = append(notes, fmt.Sprintf("%d jobs never ran and were left out.", all.neverRan))
+	}
+	jobs := make([]Job, 0, all.count)
+	for _, block := range all.blocks {
+		for _, r := range block {
+			job := Job{Submit: r.submit, Work: r.runTime, Nodes: r.nodes, Submission: r.submission}
+			job.Limit = r.limit
+			jobs = append(jobs, job)
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
+	start := jobs[0].Submit
+	for i := range jobs {
+		jobs[i].Submit -= start
+	}
+	return Log{jobs, notes}, nil
 }
 
 // limitOf is 0, for none, unless the seconds are a sensible time limit.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,11 +43,11 @@ func TestReadLog(t *testing.T) {
 		"sacct -P": sacctLog, "sacct -p": strings.ReplaceAll(sacctLog, "\n", "|\n"), "sacct": sacctTable,
 	} {
 		log, err := ReadLog(strings.NewReader(text), 0)
-		got := fmt.Sprint(log.NeverRan)
+		got := fmt.Sprint(slices.Contains(log.Notes, "1 jobs never ran and were left out."))
 		for _, job := range log.Jobs {
 			got += fmt.Sprintf("; %v %v %v %v", job.Submit, job.Work, job.Nodes, job.Limit)
 		}
-		if want := "1; 0 90 2 10m0s; 60 93600 1024 0s"; err != nil || got != want {
+		if want := "true; 0 90 2 10m0s; 60 93600 1024 0s"; err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
 		}
 	}
@@ -54,14 +55,16 @@ func TestReadLog(t *testing.T) {
 
 func TestBadLogsSayWhy(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                            "neither",
-		"1|2027-01-04T08:00:00|90|2":  "header line",
-		"JobID|Elapsed|NNodes\n1|2|3": "no column Submit",
-		swfLog[:len(swfLog)-12]:       "line 5: an SWF record has 18 fields",
-		"; MaxNodes: 4\n":             "no job that ran",
+		"": "empty",
+		"sacct: error: Problem talking to the database":                 "own error",
+		"JobID|Submit|Elapsed|NNodes\n1.0|2027-01-04T08:00:00|90|2":     "1 steps",
+		"1|2027-01-04T08:00:00|90|2":                                    "header line",
+		"JobID|Elapsed|NNodes\n1|2|3":                                   "no column Submit",
+		swfLog[:len(swfLog)-12]:                                         "line 5: an SWF record has 18 fields",
+		"; MaxNodes: 4\n":                                               "a header and no job",
 		strings.Replace(swfLog, "93600", "1e99", 1):                     "line 3: a job of",
-		strings.Replace(sacctLog, "2027-01-04T08:01", "01/04 08:01", 1): `line 4: submit is "01/04 08:01:00"`,
-		strings.Replace(sacctLog, "1K", "1.024", 1):                     "not a number of nodes",
+		strings.Replace(sacctLog, "2027-01-04T08:01", "01/04 08:01", 1): `line 4: Submit is "01/04 08:01:00"`,
+		strings.Replace(sacctLog, "1K", "1.024", 1):                     `NNodes is "1.024"`,
 	} {
 		if _, err := ReadLog(strings.NewReader(text), 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
@@ -77,5 +80,40 @@ func TestSacctJobsFollowTheConfiguration(t *testing.T) {
 	}
 	if Assume(jobs, config.Default(), &Mix{0, 0, 0, 1, 0}, 1); jobs[0].Level != 4 || jobs[1].Level != 4 {
 		t.Errorf("by a mix: %+v", jobs)
+	}
+}
+
+// swfJob is a line for a job of that number, submit time, run time, processors and status.
+func swfJob(number, submit, runTime, processors, status int) string {
+	return fmt.Sprintf("%d %d 0 %d %d -1 -1 -1 7200 -1 %d 1 1 -1 1 1 -1 -1\n", number, submit, runTime, processors, status)
+}
+
+func TestSWFSaysHowProcessorsBecameNodes(t *testing.T) {
+	for _, c := range []struct {
+		header         string
+		perNode, nodes int
+		note           string
+	}{
+		{"", 0, 68, "each processor was taken for a node; --per-node"},
+		{"; MaxProcs: 1920\n", 0, 68, "each processor was taken for a node; --per-node"},
+		{"; MaxNodes: 110\n; MaxProcs: 1920\n", 0, 4, "mean of 17 processors a node was assumed; --per-node"},
+		{"; MaxNodes: 120\n; MaxProcs: 1920\n", 0, 5, "taken to be 16"},
+		{"; MaxNodes: 110\n; MaxProcs: 1920\n", 16, 5, "[]"},
+	} {
+		log := must(ReadLog(strings.NewReader(c.header+swfJob(1, 0, 3600, 68, 1)), c.perNode))
+		if log.Jobs[0].Nodes != c.nodes || !strings.Contains(fmt.Sprint(log.Notes), c.note) {
+			t.Errorf("%+v: got %d nodes and %q", c, log.Jobs[0].Nodes, log.Notes)
+		}
+	}
+}
+
+func TestAPreemptedJobCountsOnce(t *testing.T) {
+	whole, next := swfJob(1, 0, 3600, 2, 1), swfJob(2, 500, 60, 1, 1)
+	parts := swfJob(1, 0, 1000, 2, 2) + swfJob(1, -1, 800, 2, 2) + swfJob(1, 0, 1800, 2, 3)
+	for name, text := range map[string]string{"whole first": whole + parts + next, "whole last": parts + next + whole, "only parts": parts + next} {
+		log := must(ReadLog(strings.NewReader(text), 1))
+		if len(log.Jobs) != 2 || log.Jobs[0].Work != 3600 || log.Jobs[1].Submit != 500 || len(log.Notes) > 0 {
+			t.Errorf("%s: %+v", name, log)
+		}
 	}
 }

@@ -1,0 +1,96 @@
+package sacct
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// header is the line that names the columns.
+type header struct {
+	line      string
+	delimiter string // "" for a table whose cells are padded with blanks
+	columns   []column
+	// ruler is the line of dashes under a table's header, which gives the widths.
+	ruler  string
+	widths []int
+}
+
+// maxHeaderBytes is several times the header of sacct -o ALL.
+const maxHeaderBytes = 16 << 10
+
+// IsHeader reports whether a line is the header of sacct's output.
+func IsHeader(line string) bool { return parseHeader(line) != nil }
+
+var punctuation = regexp.MustCompile(`[^\w "]+`)
+
+// parseHeader returns nil if the line is not one. The delimiter is whatever cuts
+// the line into the most names of columns.
+func parseHeader(line string) *header {
+	if len(line) > maxHeaderBytes || line != "" && isDigit(line[0]) {
+		return nil
+	}
+	lower := strings.ToLower(line)
+	if !strings.Contains(lower, "jobid") && !strings.Contains(lower, "submit") && !strings.Contains(lower, "nnodes") || strings.Contains(lower, "sacct ") {
+		return nil
+	}
+	delimiters := punctuation.FindAllString(lower, 8)
+	if !strings.HasPrefix(lower, ";") { // a comment of an SWF log
+		delimiters = append(delimiters, "")
+	}
+	var best *header
+	most := 1
+	for _, delimiter := range delimiters {
+		h, known := splitHeader(lower, delimiter)
+		if known > most && h.find("JobID", "JobIDRaw", "Submit", "NNodes") >= 0 {
+			best, most = h, known
+		}
+	}
+	return best
+}
+
+// splitHeader also counts the columns that it knows.
+func splitHeader(line, delimiter string) (h *header, known int) {
+	h = &header{line: line, delimiter: delimiter}
+	names := strings.Fields(line)
+	if delimiter != "" {
+		names = strings.Split(line, delimiter)
+	}
+	for _, name := range names {
+		name = strings.Trim(name, "\"# \t")
+		if name != "" && isDigit(name[0]) {
+			return h, 0 // a row, with a job named "submit" perhaps
+		}
+		if name == "timelimitr" { // as the table cuts it
+			name = "timelimitraw"
+		}
+		c, ok := columns[name]
+		if ok {
+			known++
+		}
+		c.name, c.free = name, c.free || c.list && delimiter == ","
+		h.columns = append(h.columns, c)
+	}
+	return h, known
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// next returns the header that the line is, if a like export follows this one, or else nil.
+func (h *header) next(line string) *header {
+	if next := parseHeader(line); next != nil && next.delimiter == h.delimiter {
+		return next
+	}
+	return nil
+}
+
+// find returns the position of the first of these columns that is there, or -1.
+func (h *header) find(names ...string) int {
+	for _, name := range names {
+		at := slices.IndexFunc(h.columns, func(c column) bool { return len(c.name) == len(name) && strings.EqualFold(c.name, name) })
+		if at >= 0 {
+			return at
+		}
+	}
+	return -1
+}
