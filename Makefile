@@ -5,7 +5,7 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 export RAPID_SEED ?= 1
 
-.PHONY: all deps build-deps demo test unit e2e sanitize lint bench install package clean FORCE
+.PHONY: all deps build-deps demo test unit e2e sanitize lint bench install uninstall package clean FORCE
 .DELETE_ON_ERROR:
 # Packages come before the builds that need them. Go is parallel by itself.
 .NOTPARALLEL:
@@ -39,6 +39,8 @@ deps:
 GO := build/go/bin/go
 export PATH := $(CURDIR)/build/go/bin:$(PATH)
 export CGO_ENABLED := 1
+# go-nvml would warn for pages about its own header.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 GO_BUILD := $(GO) build -trimpath -buildvcs=false -ldflags '-X sfabric/gocore/cli.Version=$(VERSION) -extldflags=-Wl,-z,lazy'
 GO_SOURCES := Makefile go.mod $(shell find cbridge gocore topology -name testdata -prune -o ! -name '*_test.go' -print)
 
@@ -47,9 +49,7 @@ $(GO):
 	@mkdir -p build && touch build/go.mod
 	@scripts/find-go build/go
 
-# go-nvml warns for pages about its own header when first compiled. An error shows again.
 build/bin/%: $(GO_SOURCES) | $(GO)
-	@$(GO) build -trimpath github.com/NVIDIA/go-nvml/pkg/nvml 2>/dev/null || true
 	$(GO_BUILD) -o $@ ./gocore/cmd/$*
 
 $(LIBRARY): $(GO_SOURCES) | $(GO)
@@ -61,8 +61,8 @@ $(LIBRARY): $(GO_SOURCES) | $(GO)
 DEBIAN_SLURM = $(shell dpkg-query -W -f '$${source:Version}' slurm-wlm-basic-plugins 2>/dev/null)
 SLURM_TREE = $(abspath $(or $(SLURM_SRC),build/slurm-$(DEBIAN_SLURM)))
 # The first of the tree's own prefix and /usr that has a Slurm.
-SLURM_PREFIX ?= $(shell p=$$(sed -n 's/^.define SLURM_PREFIX "\(.*\)"/\1/p' $(SLURM_TREE)/config.h); \
-	[ ! -x $$p/bin/sinfo ] && [ -x /usr/bin/sinfo ] && p=/usr; echo $$p)
+SLURM_PREFIX ?= $(shell p=$$(sed -n 's/^.define SLURM_PREFIX "\(.*\)"/\1/p' $(SLURM_TREE)/config.h 2>/dev/null); \
+	p=$${p:-/usr}; [ ! -x $$p/bin/sinfo ] && [ -x /usr/bin/sinfo ] && p=/usr; echo $$p)
 SLURM_PLUGINS = $(patsubst %/,%,$(dir $(firstword \
 	$(shell ls $(SLURM_PREFIX)/lib*/slurm*/select_cons_tres.so $(SLURM_PREFIX)/lib/*/slurm*/select_cons_tres.so 2>/dev/null) \
 	$(SLURM_PREFIX)/lib/slurm/)))
@@ -140,12 +140,29 @@ install: all
 	@find docs -type f -exec install -D -m 644 {} "$(ROOT)/share/doc/sfabric/{}" \;
 	@for file in etc/*; do \
 		case $$file in *.service | *.timer) dir=lib/systemd/system ;; *) dir=share/sfabric ;; esac; \
-		sed -E 's,^ExecStart=(/usr/bin/)?,ExecStart=$(PREFIX:/=)/bin/,' $$file | \
+		sed -E 's,^ExecStart=(/usr/bin/)?,ExecStart=$(PREFIX:/=)/bin/,; s,^PATH=,&$(PREFIX:/=)/bin:,' $$file | \
 			install -D -m 644 /dev/stdin "$(ROOT)/$$dir/$${file#etc/}" || exit; \
 	done
-	@echo "Examples of fabric.toml and the cron file are in $(PREFIX:/=)/share/sfabric. In slurm.conf, set"
+	@echo "Examples of fabric.toml and the cron file are in $(PREFIX:/=)/share/sfabric."
+	@echo "Run topo-rebuild and sfabric check. To try sfabric with no effect on jobs, put"
+	@echo 'mode = "shadow" in fabric.toml, and then set in slurm.conf:'
 	@echo "  SelectType=select/cons_tres_fabric"
 	@[ "$(PLUGINDIR)" = "$(SLURM_PLUGINS)" ] || echo "  PluginDir=$(PLUGINDIR):$(SLURM_PLUGINS)"
+
+# Slurm's daemons and commands do not start without the plugin that slurm.conf names.
+uninstall:
+	@conf=$${SLURM_CONF:-/etc/slurm/slurm.conf}; \
+	if [ -z "$(DESTDIR)" ] && grep -qsiE '^[^#]*SelectType *= *"?select/cons_tres_fabric' "$$conf"; then \
+		echo "$$conf still names the plugin; set SelectType=select/cons_tres and restart Slurm's daemons first" >&2; exit 1; \
+	fi
+	rm -f $(foreach file,$(notdir $(LIBRARY) $(PLUGIN)),"$(DESTDIR)$(PLUGINDIR)/$(file)")
+	rm -f $(foreach file,$(notdir $(wildcard etc/*.service etc/*.timer)),"$(ROOT)/lib/systemd/system/$(file)")
+	rm -rf "$(ROOT)/share/sfabric" "$(ROOT)/share/doc/sfabric"
+	@for name in $(notdir $(PROGRAMS)); do \
+		rm -fv "$(ROOT)/bin/$$name" "$(ROOT)/share/man/man1/$$name.1" "$(ROOT)/share/man/man1/$$name"-*.1 \
+			"$(ROOT)/share/bash-completion/completions/$$name" "$(ROOT)/share/zsh/site-functions/_$$name" \
+			"$(ROOT)/share/fish/vendor_completions.d/$$name.fish" || exit; \
+	done
 
 build/tools/nfpm: | $(GO)
 	GOBIN=$(CURDIR)/build/tools $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0

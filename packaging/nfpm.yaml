@@ -39,22 +39,19 @@ contents:
     type: tree
 
 # A plugin loads only into the Slurm that it was built for, so the package
-# manager must refuse to upgrade one without the other. slurm-smd is SchedMD's
-# Debian package.
+# manager must refuse to upgrade one without the other.
 overrides:
   deb:
     depends:
       - libc6 (>= ${GLIBC})
       - libmunge2
-      - slurm-wlm-basic-plugins (>= ${SLURM}) | slurm-smd (>= ${SLURM})
-      - slurm-wlm-basic-plugins (<< ${SLURM_NEXT}~) | slurm-smd (<< ${SLURM_NEXT}~)
+      - ${NEEDS_SLURM}
     suggests:
       - infiniband-diags
   rpm:
     depends:
       - libmunge.so.2()(64bit)
       - libc.so.6(GLIBC_${GLIBC})(64bit)
-      - slurm >= ${SLURM}
-      - slurm < ${SLURM_NEXT}
+      - ${NEEDS_SLURM}
     suggests:
       - infiniband-diags
