@@ -1,12 +1,16 @@
 package tests
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"sfabric/gocore/site/stamp"
+	"sfabric/topology"
 	"sfabric/topology/synthetic"
 )
 
@@ -101,4 +105,33 @@ func TestTablesThatTimeOutAreNotTriedAtEveryRun(t *testing.T) {
 	if calls, _ := os.ReadFile(w.path("calls")); len(calls) != 1 {
 		t.Errorf("tried %d times", len(calls))
 	}
+}
+
+// BenchmarkRoutesOnIbsim times topo-rebuild at 20,480 hosts with and without a
+// reading of the tables, and weighs what the plugin then keeps of them.
+func BenchmarkRoutesOnIbsim(b *testing.B) {
+	s := startSimulator(b, islandsOf(b, "20*HDR:32:32:16:8"))
+	timed := func(line, metric string) {
+		start := time.Now()
+		s.expect(line, 0)
+		b.ReportMetric(time.Since(start).Seconds(), metric)
+	}
+	for b.Loop() {
+		timed("topo-rebuild --force", "read-s")
+		timed("topo-rebuild", "unchanged-s")
+	}
+	var packed bytes.Buffer
+	_ = s.stored().Tables.Encode(&packed)
+	b.ReportMetric(float64(packed.Len())/1024, "stored-KiB")
+
+	heapMiB := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / (1 << 20)
+	}
+	routes := s.stored().Tree(topology.Naming{}).Routes
+	with := heapMiB()
+	runtime.KeepAlive(routes)
+	b.ReportMetric(with-heapMiB(), "heap-MiB")
 }

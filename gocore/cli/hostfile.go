@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/site/slurm"
 	"sfabric/gocore/view/hostfile"
+	"sfabric/topology"
 	"sfabric/topology/hostlist"
 )
 
@@ -25,10 +27,14 @@ func hostfileCommand() *cobra.Command {
 		Use:   "hostfile [JOB]",
 		Short: "Order a job's nodes by topology, for MPI and NCCL ranks",
 		Long: `Print a job's nodes so that those of one switch, and then of one island, are
-neighbours. Rings and halos then cross each uplink as seldom as they can. Inside a job
-it needs no argument; where the store is out of reach it asks sfabric serve.`,
+neighbours. Rings and halos then cross each uplink as seldom as they can. The job's
+first node stays first, so rank 0 is where MASTER_ADDR usually points. Inside a job
+it needs no argument; where the store is out of reach it asks sfabric serve.
+
+Under srun the order is that of SLURM_PROCID. SLURM_NODEID does not follow it, so give
+torchrun --node-rank=$SLURM_PROCID, with one task a node.`,
 		Example: `  sfabric hostfile --ranks 8 --format openmpi >hosts && mpirun --hostfile hosts ./app
-  sfabric hostfile --ranks 8 >hosts && SLURM_HOSTFILE=hosts srun -m arbitrary ./app`,
+  sfabric hostfile --ranks 8 >hosts && SLURM_HOSTFILE=hosts srun -m arbitrary -n $(wc -l <hosts) ./app`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	src := addCablingSource(cmd)
@@ -44,12 +50,19 @@ it needs no argument; where the store is out of reach it asks sfabric serve.`,
 		if err != nil {
 			return err
 		}
+		if len(nodes) == 0 {
+			return errors.New("the list names no node; give one such as n[1-8]")
+		}
 		order, err := orderAnywhere(cmd, src, nodes)
 		if err != nil {
 			return err
 		}
 		if order.Unknown != nil {
-			cmd.PrintErrf("sfabric: the fabric does not know %s, which come last\n", printable(hostlist.Compress(order.Unknown)))
+			cmd.PrintErrf("sfabric: the fabric does not know %s, which are not ordered\n", printable(hostlist.Compress(order.Unknown)))
+		}
+		if at := slices.Index(order.Nodes, nodes[0]); at > 0 && list == "" {
+			// The fabric does not know the job's first node, which must still hold rank 0.
+			order.Nodes = slices.Concat(nodes[:1], order.Nodes[:at], order.Nodes[at+1:])
 		}
 		return report(cmd, order, func(p *page) { printHostfile(p, order.Nodes, layout, ranks) })
 	}
@@ -71,6 +84,12 @@ func printHostfile(p *page, nodes []string, layout string, ranks int) {
 func nodesToOrder(ctx context.Context, list string, args []string) ([]string, error) {
 	if len(args) == 1 && list != "" {
 		return nil, errors.New("name a job or give --nodes, not both")
+	}
+	if list != "" {
+		// A list that is typed has no first node, so it is put in Slurm's usual order.
+		nodes, err := hostlist.Expand(list)
+		slices.SortFunc(nodes, topology.CompareNames)
+		return nodes, err
 	}
 	if len(args) == 1 {
 		id, err := history.ParseJobID(args[0])

@@ -184,3 +184,11 @@ func TestAGPUWithNoDriverIsUnknownAndNotAbsent(t *testing.T) {
 	write(t, m, map[string]string{bus + "b/vendor": "0x10de\n", bus + "b/class": "0x030200\n"})
 	expectJSON(t, m.gpus(), "null")
 }
+
+func TestSDRMayBeASpeedThatTheKernelDoesNotKnow(t *testing.T) {
+	for _, rate := range []string{"10 Gb/sec (4X SDR)", "10 Gb/sec (4X)"} {
+		if gbps := payloadGbps(rate, "InfiniBand"); gbps != nil {
+			t.Errorf("%q gives %v Gb/s, which would replace the discovered rate", rate, *gbps)
+		}
+	}
+}

@@ -2,10 +2,13 @@
 package hostfile
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"sfabric/gocore/site/serve"
+	"sfabric/gocore/site/slurm"
 	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 	"sfabric/topology/hostlist"
@@ -17,13 +20,13 @@ const Path = "/v1/hostfile"
 // Order is a job's nodes, those of one switch together.
 type Order struct {
 	Nodes []string `json:"nodes"`
-	// Unknown nodes are not in the fabric, and come last in Nodes.
+	// Unknown nodes are not in the fabric. They come last in Nodes, but for a job's first node.
 	Unknown []string `json:"unknown,omitempty"`
 }
 
 // Register answers users who cannot read the store.
 func Register(server *serve.Server, current func() (*stored.Site, error)) {
-	serve.Handle(server, Path, func(_ context.Context, _ uint32, list *string) (*Order, error) {
+	serve.Handle(server, Path, func(ctx context.Context, uid uint32, list *string) (*Order, error) {
 		nodes, err := hostlist.ExpandAtMost(*list, hostlist.MaxSlurmNodes)
 		if err != nil {
 			return nil, err
@@ -32,28 +35,58 @@ func Register(server *serve.Server, current func() (*stored.Site, error)) {
 		if err != nil {
 			return nil, err
 		}
+		if err := server.MaySeeNodes(site.Slurm, uid); err != nil && !holds(ctx, uid, nodes) {
+			return nil, fmt.Errorf("%w; others may order only the nodes of their own running jobs", err)
+		}
 		return new(Sort(site.Tree, nodes)), nil
 	})
 }
 
-// Sort puts nodes in the tree's order.
+// holds reports whether all the nodes are in the user's own jobs. In doubt it says no.
+func holds(ctx context.Context, uid uint32, nodes []string) bool {
+	jobs, err := slurm.Client{}.Jobs(ctx, fmt.Sprintf("--user=%d", uid), "--states=CONFIGURING,RUNNING,SUSPENDED")
+	held := map[string]bool{}
+	for _, job := range jobs {
+		names, _ := hostlist.Expand(job.NodeList) // a list that cannot be read grants nothing
+		for _, name := range names {
+			held[name] = true
+		}
+	}
+	return err == nil && !slices.ContainsFunc(nodes, func(node string) bool { return !held[node] })
+}
+
+// Sort puts the nodes of each leaf, and of each group above, together. The first of
+// them that the tree knows stays first, since scripts look for rank 0 there.
 func Sort(tree *topology.Tree, nodes []string) (order Order) {
-	wanted := make(map[string]bool, len(nodes))
-	for _, node := range nodes {
-		wanted[node] = true
+	hostOf := make(map[string]int, len(tree.Hosts))
+	for i, host := range tree.Hosts {
+		hostOf[host.Name] = i
 	}
-	for _, host := range tree.Hosts {
-		if wanted[host.Name] {
-			order.Nodes = append(order.Nodes, host.Name)
-			delete(wanted, host.Name)
-		}
-	}
+	var hosts []int
+	seen := make(map[string]bool, len(nodes))
 	for _, node := range nodes {
-		if wanted[node] {
+		if host, known := hostOf[node]; known && !seen[node] {
+			hosts = append(hosts, host)
+		} else if !seen[node] {
 			order.Unknown = append(order.Unknown, node)
-			delete(wanted, node)
 		}
+		seen[node] = true
+	}
+	if len(hosts) > 0 {
+		first := hosts[0]
+		slices.SortFunc(hosts[1:], func(a, b int) int { return cmp.Or(tiersApart(tree, first, a)-tiersApart(tree, first, b), a-b) })
+	}
+	for _, host := range hosts {
+		order.Nodes = append(order.Nodes, tree.Hosts[host].Name)
 	}
 	order.Nodes = slices.Concat(order.Nodes, order.Unknown)
 	return order
+}
+
+// tiersApart counts the groups that hold one host and not another.
+func tiersApart(tree *topology.Tree, host, other int) (tiers int) {
+	for g := tree.Hosts[host].Leaf; g != topology.NoGroup && (other < tree.Groups[g].First || other >= tree.Groups[g].End); g = tree.Groups[g].Parent {
+		tiers++
+	}
+	return tiers
 }
