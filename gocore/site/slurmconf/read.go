@@ -19,6 +19,7 @@ var (
 	comment   = regexp.MustCompile(`(?m)(^|[^\\])#.*`)
 	continued = regexp.MustCompile(`\\[ \t\r]*\n`)
 	include   = regexp.MustCompile(`(?i)^\s*include\s+(\S+)`)
+	gluedKey  = regexp.MustCompile(`\x{a0}(\w+=)`)
 	setting   = regexp.MustCompile(`([\w.]+)\s*=\s*(?:"([^"]*)"|(\S*))`)
 )
 
@@ -55,6 +56,8 @@ func (r *reader) read(path string, depth int) error {
 	for text := range strings.Lines(continued.ReplaceAllString(comment.ReplaceAllString(text, "$1"), "")) {
 		if m := include.FindStringSubmatch(text); m != nil {
 			err = r.include(m[1], depth)
+		} else if key := gluedKey.FindStringSubmatch(text); key != nil {
+			err = fmt.Errorf("%s has a no-break space before %s, which Slurm does not take for a space", path, key[1])
 		} else if err = r.add(parseLine(text)); err != nil {
 			err = fmt.Errorf("%s: %w", path, err)
 		}
@@ -79,6 +82,8 @@ func readText(path string) (string, error) {
 		return "", fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
 	case strings.Contains(text.String(), "\x00"):
 		return "", fmt.Errorf("%s has NUL bytes, as UTF-16 has, and Slurm reads only plain text", path)
+	case strings.Contains(text.String(), "\r") && !strings.Contains(text.String(), "\n"):
+		return "", fmt.Errorf("%s ends its lines with a carriage return alone, which Slurm does not read", path)
 	}
 	return text.String(), nil
 }
