@@ -3,6 +3,7 @@ package topology_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -124,19 +125,43 @@ func TestTablesFitOnlyTheirCabling(t *testing.T) {
 	}
 }
 
-func TestOneRailStandsForAll(t *testing.T) {
+// The rate is that which one flow gets of the links, as placement counts them.
+func TestAFlowIsSpreadOverItsRails(t *testing.T) {
 	const leaves = "a0: n1/0 n2/0\na1: n1/1 n2/1\nb0: n3/0 n4/0\nb1: n3/1 n4/1\n"
-	const pods = leaves + "sa: a0 a1\nsb: b0 b1\ncore: sa*2 sb*2"
-	for _, c := range []struct{ name, drawing, want string }{
-		{"a subnet for each rail", leaves + "s0: a0 b0\ns1: a1 b1", `^a(.) port 3 to s.=400, s. port 2 to b.=400$`},
-		{"spines for each rail", leaves + "s0: a0 b0\ns1: a1 b1\ncore: s0 s1", `^a0 port 3 to s0=400, s0 port 2 to b0=400$`},
-		{"another rail has lost an uplink", leaves + "s0: a0*2 b0*2\ns1: a1 b1*2\ncore: s0 s1", `^a0 port . to s0, s0 port . to b0=400$`},
-		{"spines for all rails", pods, `^a0 port 3 to sa=400, sa port . to core, core port . to sb, sb port 1 to b0=400$`},
+	const oneSwitch = "a: n1/0 n1/1 n2/0 n2/1\nb: n3/0 n3/1 n4/0 n4/1\n"
+	for _, c := range []struct {
+		name, drawing string
+		links         int
+		gbps          float64
+	}{
+		{"a subnet for each rail", leaves + "s0: a0 b0\ns1: a1 b1", 4, 400},
+		{"spines for each rail", leaves + "s0: a0 b0\ns1: a1 b1\ncore: s0 s1", 4, 400},
+		{"a slow trunk on one rail", leaves + "s0: a0 b0\ns1: a1 b1@4xEDR", 4, 200},
+		{"both rails on one switch", oneSwitch + "s: a b\nt: a b", 4, 400},
+		{"both rails on one uplink", oneSwitch + "s: a b", 2, 200},
+		{"one rail, where others have two", "a: n1 n2\nb: n3 n4\nc: n5/0 n5/1\ns: a b c", 2, 200},
+		{"a host that lacks its first rail", strings.Replace(leaves, "n4/0", "n5/0", 1) + "b1: n5/1\ns0: a0 b0\ns1: a1 b1\ncore: s0 s1", 2, 200},
 	} {
-		got := route(synthetic.Routed(synthetic.Draw(c.drawing)).Tree(topology.Naming{}), "n1", "n4")
-		if replace(got, c.want, "match") != "match" {
-			t.Errorf("%s: got %s", c.name, got)
+		tree := synthetic.Routed(synthetic.Draw(c.drawing)).Tree(topology.Naming{})
+		flows, gbps := map[int32]float64{}, math.Inf(1)
+		for _, link := range tree.Routes.AppendPath(nil, tree.Hosts[0].Leaf, 3) {
+			flows[link]++
+			gbps = min(gbps, tree.Routes.Links[link].Gbps/flows[link])
 		}
+		if len(flows) != c.links || gbps != c.gbps {
+			t.Errorf("%s: %v Gb/s over %s", c.name, gbps, route(tree, "n1", "n4"))
+		}
+	}
+}
+
+func TestASubnetThatWasNotReadHasAnUplinkAtEachEnd(t *testing.T) {
+	const read, other = "a: n1 n2\nb: n3 n4\ns: a b\n", "x: n5\ny: n6\nsx: x\nsy: y\ncore: sx sy"
+	tree := withTables(t, synthetic.Draw(read+other), tablesOf(synthetic.Draw(read))).Tree(topology.Naming{})
+	if got := route(tree, "n5", "n6"); got != "x port 2 to sx, sy port 1 to y" {
+		t.Errorf("got %s", got)
+	}
+	if withTables(t, synthetic.Draw(read+other), tablesOf(synthetic.Draw(other))).Tree(topology.Naming{}).Routes != nil {
+		t.Error("routes for a third of the hosts count as known")
 	}
 }
 

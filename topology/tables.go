@@ -150,7 +150,7 @@ func DecodeTables(r io.Reader, f *Fabric) (*Tables, error) {
 // sound reports whether port can look up each row and column of the subnet.
 func (p *packedTables) sound(s *subnet) bool {
 	if len(p.Dumps) == 0 {
-		return p.PortsBytes == 0
+		return p.PortsBytes == 0 && len(p.LIDs) == 0
 	}
 	return len(p.Dumps) == len(s.switches) && len(p.LIDs) == len(s.destinations) &&
 		len(p.Blocks) == len(p.Dumps)*blocksFor(len(p.LIDs)) &&
