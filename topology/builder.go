@@ -32,7 +32,7 @@ func (b *Builder) Device(d Device) int32 {
 	}
 	if i, ok := b.index[d.GUID]; ok {
 		if known := b.devices[i]; known.Kind != d.Kind {
-			b.fail("GUID %v belongs to both a %v and a %v", d.GUID, known.Kind, d.Kind)
+			b.fail("%q (%v) is given as both a %v and a %v", known.Description, d.GUID, known.Kind, d.Kind)
 		}
 		return i
 	}

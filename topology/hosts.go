@@ -17,7 +17,7 @@ type machine struct {
 
 // rail is one of a host's cables.
 type rail struct {
-	at      int     // the switch; for two adapters back to back, the first of them
+	at      int     // the switch; with none, an adapter that stands for one
 	end     End     // the host's own port
 	gbps    float64 // as discovered
 	nowGbps float64
@@ -34,6 +34,7 @@ func (f *Fabric) pricer() func(Cable) float64 {
 // machines lists the hosts in the order of their names, each with the rails that count.
 func (f *Fabric) machines(n Naming, price func(Cable) float64) ([]machine, []UnusedRails) {
 	owners := f.Owners(n)
+	standIns := f.directGroups(owners)
 	machines, index := make([]machine, 0, len(n.Nodes)), make(map[string]int32, len(n.Nodes))
 	for _, c := range f.Cables {
 		for _, end := range []End{c.A, c.B} {
@@ -45,6 +46,9 @@ func (f *Fabric) machines(n Naming, price func(Cable) float64) ([]machine, []Unu
 				index[owner.Host], machines = int32(len(machines)), append(machines, machine{name: owner.Host})
 			}
 			r := rail{int(c.A.Device), end, price(c), price(c), f.Devices[end.Device].MissingSince != 0}
+			if standIn, direct := standIns[c.A.Device]; direct {
+				r.at = int(standIn)
+			}
 			if live, ok := n.PortGbps[end.GUID]; ok {
 				// A port that is up is still of no use on a switch that is out of reach.
 				r.nowGbps, r.missing = live, r.missing && (live == 0 || f.Devices[c.A.Device].MissingSince != 0)

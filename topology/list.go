@@ -2,11 +2,10 @@ package topology
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/fnv"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -49,20 +48,47 @@ type list struct {
 	cells     []string
 	byColumn  [columns]string
 	unended   bool
-	named     map[string]GUID // switches, by logical and device name
+	named     map[string]GUID // switches, by logical and device name in lower case
+	// spellings has the first spelling of each device that has no GUID, by its name in lower case.
+	spellings map[spelling]string
+	portNames map[uint64]string // by portKey, for messages
 	// partial holds rows that lack a GUID or the peer's port, which other rows may give.
 	partial []row
+}
+
+type spelling struct {
+	kind  Kind
+	lower string
 }
 
 type row struct {
 	device, peer Device
 	from, to     End
-	rate         Rate
-	cabled       bool
+	// portNames has those of from and to, if they are not numbers.
+	portNames [2]string
+	rate      Rate
+	line      int32
+	cabled    bool
 }
 
+// maxPartialRows is twice what 200,000 hosts need, with every trunk listed from both ends.
+const maxPartialRows = 2_000_000
+
+func newList(b *Builder) *list {
+	return &list{b: b, named: map[string]GUID{}, spellings: map[spelling]string{}, portNames: map[uint64]string{}}
+}
+
+// brokenRow matches a row whose cells are out of place, so that it is not taken for a banner.
+var brokenRow = regexp.MustCompile(`\b(SW|switch)\b.*\b(SW|CA|switch|host)\b.*\b\d+G$`)
+
 func beginsList(text string) bool {
-	return strings.HasPrefix(text, listTitle) || text[0] != '#' && new(list).learnLayout(text)
+	return strings.HasPrefix(text, listTitle) || text[0] != '#' && (new(list).learnLayout(text) || strings.HasSuffix(text, "G") && brokenRow.MatchString(text))
+}
+
+// columnOf gives the column that a header's cell names, or -1.
+func columnOf(cell string) int {
+	name := strings.ReplaceAll(strings.ToLower(cell), " ", "_")
+	return slices.Index(columnNames[:], strings.TrimSuffix(name, "_number"))
 }
 
 // learnLayout finds the separator and the order of the columns from a header,
@@ -72,8 +98,7 @@ func (l *list) learnLayout(text string) bool {
 		cells := splitCells(nil, text, separator)
 		order := make([]int, len(cells))
 		for i, cell := range cells {
-			name := strings.ReplaceAll(strings.ToLower(cell), " ", "_")
-			order[i] = slices.Index(columnNames[:], strings.TrimSuffix(name, "_number"))
+			order[i] = columnOf(cell)
 		}
 		if slices.Contains(order, colPeerName) && slices.Contains(order, colPort) {
 			l.separator, l.order = separator, order
@@ -90,28 +115,41 @@ func (l *list) learnLayout(text string) bool {
 	return false
 }
 
-func (l *list) line(text string) error {
+func (l *list) line(number int, text string) error {
 	if text[0] == '#' {
 		return l.comment(strings.TrimRight(text, ",;"))
 	}
 	if l.order == nil && !l.learnLayout(text) {
-		return fmt.Errorf("expected the columns %s", strings.Join(columnNames[:colPeerPort], ", "))
+		return fmt.Errorf("expected the columns %s; a name with blanks needs quotes", strings.Join(columnNames[:colPeerPort], ", "))
 	}
 	cells := &l.byColumn
 	clear(cells[:])
 	l.cells = splitCells(l.cells[:0], text, l.separator)
-	for i, cell := range l.cells[:min(len(l.cells), len(l.order))] {
-		if l.order[i] >= 0 {
+	if at := slices.Index(l.order, colBandwidth); l.separator == ' ' && at >= 0 && at+1 < len(l.cells) && isRateUnit(l.cells[at+1]) {
+		l.cells = slices.Replace(l.cells, at, at+2, l.cells[at]+l.cells[at+1])
+	}
+	extra := ""
+	for i, cell := range l.cells {
+		if strings.HasPrefix(cell, "#") && (i >= len(l.order) || l.order[i] > colBandwidth) {
+			break // a comment
+		}
+		if i >= len(l.order) {
+			extra = cmp.Or(extra, cell)
+		} else if l.order[i] >= 0 {
 			cells[l.order[i]] = cell
 		}
 	}
-	if strings.HasPrefix(strings.ToLower(cells[colPort]), "port") || *cells == [columns]string{} {
+	if *cells == [columns]string{} || !isKind(cells[colType]) && columnOf(cells[colPort]) == colPort {
 		return nil // the header, or a spreadsheet's empty row
 	}
 	r, err := parseRow(cells)
 	if err != nil {
 		return err
 	}
+	if extra != "" {
+		return fmt.Errorf("%.40q is past the last column; quote a cell that holds the separator, or begin a comment with #", extra)
+	}
+	r.line = int32(number)
 	l.add(r, cells[colLogicalName])
 	return nil
 }
@@ -128,25 +166,41 @@ func (l *list) comment(text string) error {
 }
 
 func (l *list) add(r row, logicalName string) {
-	if _, known := l.b.index[r.device.GUID]; !known || l.named[logicalName] == 0 {
+	l.respell(&r.device)
+	l.respell(&r.peer)
+	if _, known := l.b.index[r.device.GUID]; !known || l.named[strings.ToLower(logicalName)] == 0 {
 		guid := cmp.Or(r.device.GUID, guidOfName(r.device.Description))
 		for _, name := range []string{logicalName, r.device.Description} {
-			if r.device.GUID != 0 || l.named[name] == 0 {
+			if name = strings.ToLower(name); r.device.GUID != 0 || l.named[name] == 0 {
 				l.named[strings.Clone(name)] = guid
 			}
 		}
 	}
 	switch {
-	case len(l.partial) >= maxSize:
-		l.b.fail("more than %d rows", maxSize)
-	case r.device.GUID == 0 || r.cabled && (r.peer.GUID == 0 || r.to.Port == 0):
-		l.partial = append(l.partial, r)
+	case len(l.partial) >= maxPartialRows:
+		l.b.fail("more than %d rows lack a GUID or the number of a port", maxPartialRows)
+	case r.device.GUID == 0 || r.portNames[0] != "" || r.cabled && (r.peer.GUID == 0 || r.to.Port == 0):
+		l.partial = append(withRoom(l.partial), r)
 	case r.cabled:
 		r.from.Device, r.to.Device = l.b.Device(r.device), l.b.Device(r.peer)
-		l.b.Cable(r.from, r.to, r.rate)
+		if err := l.cable(r); err != nil {
+			l.b.fail("%w", err)
+		}
 	default:
 		l.b.Device(r.device)
 	}
+}
+
+// respell makes Spine1 and spine1 one device, unless GUIDs tell them apart.
+func (l *list) respell(d *Device) {
+	if d.GUID != 0 {
+		return
+	}
+	key := spelling{d.Kind, strings.ToLower(d.Description)}
+	if _, known := l.spellings[key]; !known {
+		l.spellings[key] = d.Description
+	}
+	d.Description = l.spellings[key]
 }
 
 // guidOfName stands in for the GUID of a device that has none, as on Ethernet.
@@ -158,64 +212,7 @@ func guidOfName(name string) GUID {
 
 func (l *list) resolve(d Device) int32 {
 	if d.GUID == 0 && d.Kind == Switch {
-		d.GUID = l.named[d.Description]
+		d.GUID = l.named[strings.ToLower(d.Description)]
 	}
 	return l.b.Device(d)
-}
-
-// finish adds the partial rows. Where two switches list each other with no peer
-// ports, their rows pair up in order; a peer that lists nothing gives a free port.
-func (l *list) finish() error {
-	if l.unended {
-		return errors.New("the topology.list is truncated: it lacks its last line, " + strconv.Quote(listEnd))
-	}
-	for i := range l.partial {
-		l.partial[i].from.Device = l.resolve(l.partial[i].device)
-	}
-	waiting := map[[2]int32][]row{}
-	var pairs [][2]int32
-	for _, r := range l.partial {
-		if !r.cabled {
-			continue
-		}
-		r.to.Device = l.resolve(r.peer)
-		here, there := [2]int32{r.from.Device, r.to.Device}, [2]int32{r.to.Device, r.from.Device}
-		if back := waiting[there]; r.to.Port == 0 && len(back) > 0 {
-			r.to, r.rate, waiting[there] = back[0].from, slower(r.rate, back[0].rate), back[1:]
-		} else if r.to.Port == 0 {
-			waiting[here], pairs = append(waiting[here], r), append(pairs, here)
-			continue
-		}
-		l.b.Cable(r.from, r.to, r.rate)
-	}
-	l.addOneSided(pairs, waiting)
-	return nil
-}
-
-func (l *list) addOneSided(pairs [][2]int32, waiting map[[2]int32][]row) {
-	listed := map[uint64]bool{}
-	for _, r := range l.partial {
-		listed[portKey(r.from)] = true
-	}
-	lastFree := map[int32]uint16{}
-	for _, pair := range pairs {
-		for _, r := range waiting[pair] {
-			if i, ok := l.b.cableAt[portKey(r.from)]; ok {
-				if c := l.b.cables[i]; portKey(c.B) == portKey(r.from) && c.A.Device == r.to.Device {
-					l.b.Cable(r.from, c.A, r.rate)
-					continue
-				}
-			}
-			for r.to.Port = lastFree[r.to.Device] + 1; r.to.Port != 0 && (listed[portKey(r.to)] || l.b.taken(r.to)); {
-				r.to.Port++
-			}
-			if r.to.Port == 0 {
-				l.b.fail("%q has more cables than a device has ports", r.peer.Description)
-				return
-			}
-			lastFree[r.to.Device] = r.to.Port
-			l.b.Cable(r.from, r.to, r.rate)
-		}
-		delete(waiting, pair)
-	}
 }

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -68,7 +69,7 @@ type cellReader struct {
 
 func (c *cellReader) need(ok bool, column int, want string) {
 	if !ok && c.err == nil {
-		c.err = fmt.Errorf("%s is %q, not %s", columnNames[column], c.cells[column], want)
+		c.err = fmt.Errorf("%s is %.60q, not %s", columnNames[column], c.cells[column], want)
 	}
 }
 
@@ -81,10 +82,18 @@ func (c *cellReader) guid(column int) GUID {
 	return guid
 }
 
-func (c *cellReader) port(column int) uint16 {
-	port, err := strconv.ParseUint(c.cells[column], 10, 16)
-	c.need(err == nil, column, "a port number")
-	return uint16(port)
+// portName matches Eth1/49, swp3s0, Port-Channel1, xe-0/0/1:2 and 1/1/49.
+var portName = regexp.MustCompile(`^([A-Za-z][\w /:.-]*\d|\d+[/:]\d)[\w/:.-]*$`)
+
+// port reads a number, or else a name.
+func (c *cellReader) port(column int) (number uint16, name string) {
+	text := c.cells[column]
+	if port, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 16); err == nil { // a data frame saves 49.0
+		return uint16(port), ""
+	}
+	isCount := strings.Trim(text, "xX0123456789") == "" // as in 400G x2
+	c.need(portName.MatchString(text) && !isCount, column, "a port such as 49 or Eth1/49")
+	return 0, text
 }
 
 func (c *cellReader) device(name, kind, guid, missing int) Device {
@@ -109,9 +118,8 @@ func (c *cellReader) rate() Rate {
 	if rate := NewRate(4, speed); bandwidth == "" && rate.Gbps > 0 {
 		return rate
 	}
-	number, unit, _ := strings.Cut(strings.ToUpper(bandwidth), "G")
-	gbps, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	c.need(err == nil && gbps >= 0.1 && gbps <= 1e5 && len(unit) <= len("BIT/S"), colBandwidth, "a rate such as 200G")
+	gbps, err := parseBandwidth(bandwidth)
+	c.err = cmp.Or(c.err, err)
 	rate, err := rateOfBandwidth(cleanDescription(speed), gbps)
 	c.err = cmp.Or(c.err, err)
 	return rate
@@ -125,10 +133,11 @@ func parseRow(cells *[columns]string) (r row, err error) {
 	r.device = c.device(colName, colType, colGUID, colMissing)
 	if r.cabled = cells[colPeerName] != "" || cells[colPeerGUID] != "" || cells[colPeerType] != ""; r.cabled {
 		r.peer = c.device(colPeerName, colPeerType, colPeerGUID, colPeerMissing)
-		r.from = End{GUID: c.guid(colPortGUID), Port: c.port(colPort)}
+		r.from.GUID = c.guid(colPortGUID)
+		r.from.Port, r.portNames[0] = c.port(colPort)
 		r.to.GUID, r.rate = c.guid(colPeerPortGUID), c.rate()
 		if cells[colPeerPort] != "" {
-			r.to.Port = c.port(colPeerPort)
+			r.to.Port, r.portNames[1] = c.port(colPeerPort)
 		}
 	}
 	return r, c.err

@@ -3,7 +3,6 @@ package topology
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -200,49 +199,6 @@ func (x nodeIndex) owner(name string) Owner {
 	return Owner{short, NotInSlurm}
 }
 
-// claim is an adapter's own word for its host.
-type claim struct {
-	device     int
-	host, name string
-}
-
-// refuseRivals unmatches a host's adapters if they cannot all be in one machine.
-func (f *Fabric) refuseRivals(claims []claim, owners []Owner) {
-	slices.SortStableFunc(claims, func(a, b claim) int { return strings.Compare(a.host, b.host) })
-	for len(claims) > 0 {
-		n := 1
-		for n < len(claims) && claims[n].host == claims[0].host {
-			n++
-		}
-		if n > 1 && f.rivals(claims[:n]) {
-			for _, c := range claims[:n] {
-				owners[c.device].Match = Ambiguous
-			}
-		}
-		claims = claims[n:]
-	}
-}
-
-// rivals reports whether two adapters have the same description or different
-// domains. An adapter that has gone is no rival to one that is there.
-func (f *Fabric) rivals(claims []claim) bool {
-	present := func(c claim) bool { return f.Devices[c.device].MissingSince == 0 }
-	anyPresent := slices.ContainsFunc(claims, present)
-	seen, domain := map[string]bool{}, ""
-	for _, c := range claims {
-		if anyPresent && !present(c) {
-			continue
-		}
-		_, own, _ := strings.Cut(strings.ToLower(c.name), ".")
-		description := strings.ToLower(strings.Replace(f.Devices[c.device].Description, c.name, c.host, 1))
-		if domain = cmp.Or(domain, own); seen[description] || own != "" && own != domain {
-			return true
-		}
-		seen[description] = true
-	}
-	return false
-}
-
 // NamingByGUID makes each adapter a host, to draw a fabric that has no names.
 func (f *Fabric) NamingByGUID() Naming {
 	n := Naming{GUIDs: map[GUID]string{}}
@@ -250,4 +206,33 @@ func (f *Fabric) NamingByGUID() Naming {
 		n.GUIDs[d.GUID] = d.GUID.String()
 	}
 	return n
+}
+
+// WhyNoHosts says why n matches no adapter to a host, and what to do about it.
+func (f *Fabric) WhyNoHosts(n Naming) (cause, fix string) {
+	const nameThem = "set guid_map, node_name_map or name_pattern under [fabric] in fabric.toml"
+	count := func(n Naming) map[Match]int {
+		adapters := map[Match]int{}
+		for _, owner := range f.Owners(n) {
+			adapters[owner.Match]++
+		}
+		return adapters
+	}
+	allFabrics, all := n, n
+	allFabrics.IgnoreFabrics, all.IgnoreFabrics, all.IgnoreAdapters = nil, nil, nil
+	switch adapters := count(n); {
+	case count(allFabrics)[Matched] > 0:
+		return "ignore_fabrics leaves out every host, since it takes the whole subnet of each switch that it matches",
+			"narrow it in fabric.toml; for storage in the same subnet as the hosts, use ignore_adapters"
+	case count(all)[Matched] > 0:
+		return "ignore_adapters leaves out every host", "narrow it in fabric.toml"
+	case adapters[Ambiguous] > 0:
+		return "the adapters' descriptions are duplicates, so more than one machine could be each host",
+			"give each adapter its own description, or set guid_map under [fabric] in fabric.toml"
+	case adapters[NotInSlurm] > 0:
+		return "no adapter names a node of slurm.conf", nameThem
+	case adapters[Unnamed] > 0:
+		return "no adapter's description names a host", nameThem
+	}
+	return "the fabric has no cabled adapter", "power the hosts on, or add them to the topology.list"
 }

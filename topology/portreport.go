@@ -21,30 +21,47 @@ type card struct {
 	description string
 }
 
-// parseReportedPort reads the type, LID, port number and GUID at the start of words.
-func parseReportedPort(words []string) (Kind, End, bool) {
-	if len(words) < 4 || len(words[0]) != 2 || !strings.HasPrefix(words[3], "0x") {
-		return 0, End{}, false
+// isReportedPort reports whether words begin with a type, a LID, a port number and a GUID.
+func isReportedPort(words []string) bool {
+	if len(words) < 4 || len(words[0]) != 2 || !isKind(words[0]) || !strings.HasPrefix(words[3], "0x") {
+		return false
 	}
-	kind, isKind := parseKind(words[0])
-	port, portErr := strconv.ParseUint(words[2], 10, 16)
-	guid, guidErr := ParseGUID(words[3])
-	return kind, End{GUID: guid, Port: uint16(port)}, isKind && portErr == nil && guidErr == nil
+	_, err := strconv.ParseUint(words[2], 10, 16)
+	return err == nil
 }
 
-func (p *portReport) line(text string) error {
+func (p *portReport) line(_ int, text string) error {
 	head, names, _ := strings.Cut(text, "'")
-	near, far, _ := strings.Cut(head, " - ")
-	words := strings.Fields(near)
-	fromKind, from, fromOK := parseReportedPort(words)
-	toKind, to, toOK := parseReportedPort(strings.Fields(far))
+	nearText, farText, _ := strings.Cut(head, " - ")
+	near, far := strings.Fields(nearText), strings.Fields(farText)
 	last := strings.LastIndexByte(names, '\'')
 	fromName, toName, named := strings.Cut(names[:max(last, 0)], "' - '")
-	if fromOK && toOK && named {
-		from.Device, to.Device = p.device(fromKind, from, fromName), p.device(toKind, to, toName)
-		p.b.Cable(from, to, ParseRate(strings.Join(words[4:], "")))
+	if !isReportedPort(near) || !isReportedPort(far) || !named {
+		return nil
 	}
+	from, err := p.end(near, fromName)
+	if err != nil {
+		return err
+	}
+	to, err := p.end(far, toName)
+	if err != nil {
+		return err
+	}
+	p.b.Cable(from, to, ParseRate(strings.Join(near[4:], "")))
 	return nil
+}
+
+// end takes words for which isReportedPort holds.
+func (p *portReport) end(words []string, description string) (End, error) {
+	guid, err := ParseGUID(words[3])
+	if err != nil {
+		return End{}, errMaskedGUID(words[3])
+	}
+	kind, _ := parseKind(words[0])
+	port, _ := strconv.ParseUint(words[2], 10, 16)
+	end := End{GUID: guid, Port: uint16(port)}
+	end.Device = p.device(kind, end, description)
+	return end, nil
 }
 
 func (p *portReport) device(kind Kind, port End, description string) int32 {

@@ -17,7 +17,7 @@ const (
 // format reads one kind of file into a Builder.
 type format interface {
 	// line reads a line with no blanks around it, and passes over one that is not its own.
-	line(text string) error
+	line(number int, text string) error
 	// finish says if the file was cut short.
 	finish() error
 }
@@ -29,19 +29,20 @@ func Read(r io.Reader) (*Fabric, error) {
 	var (
 		b        Builder
 		reader   format
+		before   preamble
 		warnings []string
 	)
-	err := lines.NewReader(r, maxFabricBytes).Each(func(text string) error {
-		if reader == nil {
-			reader = formatOf(text, &b)
-		}
+	input := lines.NewReader(r, maxFabricBytes)
+	err := input.Each(func(text string) error {
 		if isComplaint(text) && len(warnings) < maxWarnings {
 			warnings = append(warnings, cleanDescription(text))
 		}
 		if reader == nil {
-			return nil
+			if reader = formatOf(text, &b); reader == nil {
+				return before.add(text)
+			}
 		}
-		if err := reader.line(text); err != nil {
+		if err := reader.line(input.Number(), text); err != nil {
 			return err
 		}
 		return b.err
@@ -50,7 +51,7 @@ func Read(r io.Reader) (*Fabric, error) {
 		return nil, err
 	}
 	if reader == nil {
-		return nil, errors.New("no fabric: the input is empty, or neither ibnetdiscover's output nor a topology.list")
+		return nil, before.explain()
 	}
 	if err := reader.finish(); err != nil {
 		return nil, err
@@ -67,14 +68,13 @@ func Read(r io.Reader) (*Fabric, error) {
 
 // formatOf returns the reader of the format that can begin with this line, or nil.
 func formatOf(text string, b *Builder) format {
-	if _, ok := parseRecord(text); ok {
+	switch {
+	case beginsRecords(text):
 		return &records{b: b}
-	}
-	if _, _, ok := parseReportedPort(strings.Fields(text)); ok {
+	case isReportedPort(strings.Fields(text)):
 		return &portReport{b, map[card]int32{}}
-	}
-	if beginsList(text) {
-		return &list{b: b, named: map[string]GUID{}}
+	case beginsList(text):
+		return newList(b)
 	}
 	return nil
 }
@@ -83,11 +83,4 @@ func formatOf(text string, b *Builder) format {
 func isComplaint(text string) bool {
 	first, _, _ := strings.Cut(text, " ")
 	return first == "ibwarn:" || strings.HasSuffix(first, ";") && strings.Contains(first, ".c:")
-}
-
-// EachLine calls use with each line of a text, gzipped or not, that is not blank.
-// The line comes trimmed, and an error gains the line's number. The limit on its
-// size suits the largest of our inputs, the forwarding tables of a whole subnet.
-func EachLine(r io.Reader, use func(text string) error) error {
-	return lines.NewReader(r, 16<<30).Each(use)
 }

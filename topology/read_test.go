@@ -137,7 +137,17 @@ func TestBrokenInputNamesItsCause(t *testing.T) {
 	const header = "logical_name device_name device_type guid peer_name peer_guid peer_type port port_type bandwidth\n"
 	for _, c := range [][2]string{
 		{"", "empty"},
-		{"ibpanic: [1] main: cannot open UMAD port\n", "empty"},
+		{"ibpanic: [1] main: cannot open UMAD port\n", `failed with "ibpanic: [1] main: cannot open UMAD port"`},
+		{"ibwarn: [42] can't open UMAD port\nibnetdiscover: iberror: failed: discover failed\n", "UMAD port; ibnetdiscover: iberror: failed"},
+		{"Switch: 0x0002c90300100010 leaf1:\n 1 1[  ] ==( 4X 53.125 Gbps Active/  LinkUp)==> 2 1[  ] \"n1 HCA-1\" ( )\n", "iblinkinfo's output; run ibnetdiscover"},
+		{"# by hand\nSwitchName=leaf1 Nodes=n[1-2]\n", "topology.conf"},
+		{"Ca\t: 0x0002c90300100020 ports 1 \"n1 HCA-1\"\n", "ibhosts"},
+		{"CA 'mlx5_0'\n\tCA type: MT4123\n", "ibstat"},
+		{sample(t, "small.fts"), "--routes"},
+		{replace(small, "^", "login1: "), `"login1: " before its lines`},
+		{replace(sample(t, "small.ports"), "^", "login1: "), `"login1: " before its lines`},
+		{"Dear all,\n", `it begins "Dear all,"`},
+		{strings.Replace(small, "S-0002c903000001a0", "S-0002c9030000xxxx", 1), `"S-0002c9030000xxxx" is not hexadecimal`},
 		{sample(t, "unplugged.txt"), "own cable is out"},
 		{gzipped(small)[:400], "truncated"},
 		{strings.Repeat("x", 2<<20), "longer than"},
@@ -147,6 +157,14 @@ func TestBrokenInputNamesItsCause(t *testing.T) {
 		{header + "- sw SW - n1 - CA one HDR 200G", `line 2: port is "one"`},
 		{header + "- sw SW - n1 - CA 1 RoCE fast", `bandwidth is "fast"`},
 		{header + "- sw SW - n1 HCA-1 - CA 1 HDR 200G", "line 2: peer_guid"},
+		{header, "has no rows"},
+		{header + "- sw SW - n1 - CA 1 RoCE 100G\n- sw SW - n2 - CA 1 RoCE 100G", `line 3: it repeats port 1 of "sw"`},
+		{header + "- sw SW - n1 - CA Eth1/1 RoCE 100G\n- sw SW - n2 - CA eth1/1 RoCE 100G", `line 3: it repeats port Eth1/1 of "sw"`},
+		{header + "- sw SW - n1 - CA 1 RoCE 12.5GB/s", "write 100G if that is in bytes"},
+		{header + "- sw SW - n1 - CA 1 RoCE 100000", "write 100G if that is in Mb/s"},
+		{header + "- sw SW - n1 - CA 1 RoCE 400Gx2", `bandwidth is "400Gx2"`},
+		{header + "- sw SW - n1 - CA 1 RoCE 400G x2", `"x2" is past the last column`},
+		{"- sw SW - n1 - CA 1 RoCE 400G x2", `peer_port is "x2"`},
 	} {
 		if _, err := topology.Read(strings.NewReader(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("want %q, got %v", c[1], err)
@@ -194,6 +212,49 @@ SW-3  spine switch - leaf2   - switch 3 HDR  100G
 		}
 		if !read(t, listOf(f)).Equal(f) {
 			t.Error("it reads back differently")
+		}
+	}
+}
+
+func TestListsOfEthernetFabrics(t *testing.T) {
+	const rows = "- leaf1 SW - n1 - CA 1 RoCE 200G\n- leaf2 SW - n2 - CA 1 RoCE 200G\n- leaf2 SW - spine1 - SW 49 RoCE 400G\n"
+	for _, uplinks := range []string{
+		"spine1 - SW Port-Channel1 RoCE 400G",
+		"spine1 - SW Eth1/49 RoCE 400GbE",
+		"spine1 - SW 49 RoCE 400 Gb/s",
+		"spine1 - SW 49 RoCE 400000Mb/s",
+		"Spine1 - SW 49 RoCE 400",
+		"spine1 - SW Eth1/49/1 RoCE 200G\n- LEAF1 SW - spine1 - SW Eth1/50/1 RoCE 200G",
+		"spine1 - SW xe-0/0/1:2 RoCE 200G\n- leaf1 SW - spine1 - SW 2 RoCE 200G # spare",
+	} {
+		f := read(t, rows+"- leaf1 SW - "+uplinks)
+		if got := shape(f.Tree(topology.Naming{})); got != "((n1)^400 (n2)^400)" || f.Counts().Switches != 3 || !read(t, listOf(f)).Equal(f) {
+			t.Errorf("%s: got %s with %+v", uplinks, got, f.Counts())
+		}
+	}
+}
+
+func TestGUIDMap(t *testing.T) {
+	for text, want := range map[string]string{
+		"# rack 1\r\nH-0000000000000001 n1\n0x2 \"n2 HCA-1\"\n0000:0000:0000:000a,n3 # new\n": "map[0x1:n1 0x2:n2 0xa:n3]",
+		"guid,port,host\n0x1,1,n1":   "map[0x1:n1]",
+		"0x1 mlx5_0 1 n1":            "map[0x1:n1]",
+		"node_guid,hostname\n0x1,n1": "map[0x1:n1]",
+		"c01 0x1":                    "map[0x1:c01]",
+		"0x1 'n1'":                   "map[0x1:n1]",
+		"Rack;Host;GUID;Switch GUID\nr1;n1;0x1;0x2": "map[0x1:n1]",
+		"0x1 rack1 n1": `could name "rack1" or "n1"`,
+		"c01 c02":      "has no GUID",
+		"0x1":          "no host name",
+		"0x1 a\n0x1 b": "line 2",
+	} {
+		names, err := topology.ReadGUIDMap(strings.NewReader(text))
+		got := replace(fmt.Sprint(names), "0x0+", "0x")
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
 }

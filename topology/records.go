@@ -17,13 +17,21 @@ type records struct {
 	recorded []bool // by device: it has a record, and is not just someone's peer
 }
 
-func (r *records) line(text string) error {
+func (r *records) line(_ int, text string) error {
 	if text[0] == '[' {
-		r.port(text)
-	} else if d, ok := parseRecord(text); ok {
-		r.current = r.device(d)
-		r.recorded[r.current] = true
+		return r.port(text)
 	}
+	id, rest, ok := cutRecord(text)
+	if !ok {
+		return nil
+	}
+	d, err := parseDevice(id)
+	if err != nil {
+		return err
+	}
+	d.Description, _ = quoted(rest)
+	r.current = r.device(d)
+	r.recorded[r.current] = true
 	return nil
 }
 
@@ -40,26 +48,49 @@ func (r *records) device(d Device) int32 {
 	return i
 }
 
-func parseRecord(text string) (Device, bool) {
-	head, rest, _ := strings.Cut(text, `"`)
-	switch strings.TrimRight(head, "0123456789 \t") {
-	case "Switch", "Ca", "Hca", "Rt":
-		d, rest, ok := parseDevice(rest)
-		d.Description, _ = quoted(rest)
-		return d, ok
-	}
-	return Device{}, false
+func beginsRecords(text string) bool {
+	id, _, ok := cutRecord(text)
+	return ok && kindOfID(id) >= 0
 }
 
-// parseDevice reads `S-0002c90300000040"` from the start of text.
-func parseDevice(text string) (d Device, rest string, ok bool) {
-	id, rest, closed := strings.Cut(text, `"`)
-	if !closed || len(id) < 3 || id[1] != '-' {
-		return d, "", false
+// cutRecord reports whether the line begins a device's record.
+func cutRecord(text string) (id, rest string, ok bool) {
+	head, id, rest := cutID(text)
+	switch strings.TrimRight(head, "0123456789 \t") {
+	case "Switch", "Ca", "Hca", "Rt":
+		return id, rest, id != ""
 	}
-	kind := strings.IndexByte("SHR", id[0])
+	return "", "", false
+}
+
+// cutID cuts text around its first word in quotes. The id is "" if there is none.
+func cutID(text string) (before, id, after string) {
+	before, after, _ = strings.Cut(text, `"`)
+	id, after, closed := strings.Cut(after, `"`)
+	if !closed || strings.Contains(id, " ") {
+		return before, "", ""
+	}
+	return before, id, after
+}
+
+// kindOfID gives the Kind of an id such as S-0002c90300000040, or -1.
+func kindOfID(id string) int {
+	if len(id) < 3 || id[1] != '-' {
+		return -1
+	}
+	return strings.IndexByte("SHR", id[0])
+}
+
+func parseDevice(id string) (Device, error) {
 	guid, err := ParseGUID(id)
-	return Device{GUID: guid, Kind: Kind(kind)}, rest, kind >= 0 && err == nil
+	if err != nil || kindOfID(id) < 0 {
+		return Device{}, errMaskedGUID(id)
+	}
+	return Device{GUID: guid, Kind: Kind(kindOfID(id))}, nil
+}
+
+func errMaskedGUID(text string) error {
+	return fmt.Errorf("the GUID in %.40q is not hexadecimal; use ibnetdiscover's output unedited, or mask each GUID with digits of its own", text)
 }
 
 // quoted returns all between the first quote and the last, since quotes inside
@@ -72,14 +103,17 @@ func quoted(text string) (inside, after string) {
 	return text[first+1 : last], text[last+1:]
 }
 
-func (r *records) port(text string) {
-	near, rest, _ := strings.Cut(text, `"`)
-	peer, rest, isPeer := parseDevice(rest)
+func (r *records) port(text string) error {
+	near, id, rest := cutID(text)
 	far, comment, _ := strings.Cut(rest, "#")
 	from, fromOK := parseEnd(near)
 	to, toOK := parseEnd(far)
-	if !isPeer || !fromOK || !toOK {
-		return
+	if id == "" || !fromOK || !toOK {
+		return nil
+	}
+	peer, err := parseDevice(id)
+	if err != nil {
+		return err
 	}
 	var rate Rate
 	peer.Description, comment = quoted(comment)
@@ -90,6 +124,7 @@ func (r *records) port(text string) {
 	}
 	from.Device, to.Device = r.current, r.device(peer)
 	r.b.Cable(from, to, rate)
+	return nil
 }
 
 // parseEnd reads `[1][ext 7](2c90300000051)`, in which only the first part is certain.

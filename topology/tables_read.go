@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"sfabric/topology/lines"
 )
 
 const (
@@ -14,6 +16,8 @@ const (
 	maxLID = 0xbfff
 	// maxEntries bounds the switches times the destinations of all subnets, and so a reader's memory in bytes.
 	maxEntries = 1 << 31
+	// maxTablesBytes is room for the tables of a whole subnet, as text.
+	maxTablesBytes = 16 << 30
 )
 
 // ReadTables reads f's forwarding tables from the output of dump_fts, gzipped or
@@ -100,7 +104,7 @@ var tableTitle = regexp.MustCompile(`^Unicast\s+lids\s.*?(?:;\s+([\d,]+))?\s+gui
 func scanDumps(r io.Reader, begin func(GUID) error, entry func(lid uint16, port uint8, rest string)) (dumps []Dump, err error) {
 	errCut := errors.New("a table is cut short; save the whole of dump_fts's output")
 	var open *Dump
-	err = EachLine(r, func(text string) error {
+	err = lines.NewReader(r, maxTablesBytes).Each(func(text string) error {
 		switch {
 		case open != nil && strings.HasPrefix(text, "0x"):
 			lid, port, rest, err := parseEntry(text)

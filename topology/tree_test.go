@@ -219,6 +219,9 @@ func TestNaming(t *testing.T) {
 		{"not compute nodes", []string{"Mellanox Technologies Aggregation Node", "oss1 HCA-1", "login HCA-1", "n1 HCA-1"}, topology.Naming{Nodes: nodes}, "n1"},
 		{"rails", []string{"n1 HCA-1", "N1 HCA-2", "n1.example.org mlx5_2"}, topology.Naming{}, "n1=600"},
 		{"duplicates", []string{"n1 HCA-1", "n1 HCA-1", "n2.east HCA-1", "n2.west HCA-2", "n3 HCA-1"}, topology.Naming{Nodes: nodes}, "n3"},
+		{"rails with the bare host name", []string{"n1", "n1", "n2", "n2", "n3"}, topology.Naming{}, "n1=400 n2=400 n3"},
+		{"a bare name twice among hosts with one adapter", []string{"n1", "n1", "n2", "n3"}, topology.Naming{}, "n2 n3"},
+		{"a few hosts with rails, cabled alike", []string{"n1", "n1", "n2", "n2", "n3", "n4", "n5"}, topology.Naming{}, "n1=400 n2=400 n3 n4 n5"},
 		{"Slurm has the domains", []string{"n2.east HCA-1", "n2.west HCA-1", "n2 HCA-2", "n3 HCA-1"}, topology.Naming{Nodes: []string{"n2.east", "n2.west", "n3.east"}}, "n2.east n2.west n3.east"},
 		{"a map settles a duplicate", []string{"n1 HCA-1", "n1 HCA-1", factory}, topology.Naming{Nodes: nodes, GUIDs: names{2: "n2", 103: "n3"}}, "n1 n2 n3"},
 		{"agents name adapters, and the map wins", []string{"", "n4 HCA-1", ""}, topology.Naming{Nodes: nodes, Reported: names{101: "n1", 2: "n2", 3: "n4"}, GUIDs: names{3: "n3"}}, "n1 n2 n3"},
@@ -234,14 +237,46 @@ func TestNaming(t *testing.T) {
 	}
 }
 
-func TestGUIDMap(t *testing.T) {
-	got, err := topology.ReadGUIDMap(strings.NewReader("# rack 1\r\nH-0000000000000001 n1\n0x2 \"n2 HCA-1\"\n0000:0000:0000:000a,n3 # new\n"))
-	if want := (map[topology.GUID]string{1: "n1", 2: "n2", 10: "n3"}); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v, %v", got, err)
+func TestWhyNoHosts(t *testing.T) {
+	all := regexp.MustCompile(".")
+	for _, c := range []struct {
+		descriptions []string
+		naming       topology.Naming
+		want         string
+	}{
+		{[]string{"n1"}, topology.Naming{IgnoreFabrics: all}, "ignore_fabrics leaves out every host"},
+		{[]string{"n1"}, topology.Naming{IgnoreAdapters: all}, "ignore_adapters leaves out every host"},
+		{[]string{"n1 HCA-1", "n1 HCA-1"}, topology.Naming{}, "duplicates"},
+		{[]string{"n1"}, topology.Naming{Nodes: []string{"c1"}}, "no adapter names a node of slurm.conf"},
+		{[]string{"localhost"}, topology.Naming{}, "no adapter's description names a host"},
+		{nil, topology.Naming{}, "no cabled adapter"},
+	} {
+		if cause, _ := described(c.descriptions...).WhyNoHosts(c.naming); !strings.Contains(cause, c.want) {
+			t.Errorf("want %q, got %q", c.want, cause)
+		}
 	}
-	for text, want := range map[string]string{"n1 0x1": "not a GUID", "0x1": "no host name", "0x1 a\n0x1 b": "line 2"} {
-		if _, err := topology.ReadGUIDMap(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v", text, err)
+}
+
+func TestHostsWithNoSwitchAreOneGroupIfEachPairHasACable(t *testing.T) {
+	for cables, want := range map[string]string{
+		"n1-n2":                   "n1 n2",
+		"n1-n2 n3-n4":             "n1 n2 | n3 n4",
+		"n1-n2 n2-n3 n3-n1":       "n1 n2 n3",
+		"n1-n2 n2-n3":             "n1 n2 | n3",
+		"n1-n2 n2-n3 n3-n4 n4-n1": "n1 n2 | n3 | n4",
+	} {
+		var b topology.Builder
+		for i, pair := range strings.Fields(cables) {
+			port := func(host string) topology.End {
+				return topology.End{Device: b.Device(topology.Device{Kind: topology.Adapter, Description: fmt.Sprintf("%s mlx5_%d", host, i)}), Port: 1}
+			}
+			from, to, _ := strings.Cut(pair, "-")
+			b.Cable(port(from), port(to), topology.NewRate(4, "HDR"))
+		}
+		f, _ := b.Fabric()
+		tree := f.Tree(topology.Naming{})
+		if checkTree(t, tree); replace(shape(tree), `=\d+`, "") != want {
+			t.Errorf("%s: got %q, want %q", cables, shape(tree), want)
 		}
 	}
 }

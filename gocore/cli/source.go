@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -55,14 +54,18 @@ func (s *source) load(cmd *cobra.Command) (*stored.Site, error) {
 	return site, nil
 }
 
-var errNoHosts = errors.New("no adapter's description names a host; set guid_map, node_name_map or name_pattern under [fabric] in fabric.toml, and see sfabric check")
+// errNoHosts says why a site's tree is empty.
+func errNoHosts(site *stored.Site) error {
+	cause, fix := site.Fabric.WhyNoHosts(site.Naming)
+	return fmt.Errorf("%s; %s", cause, fix)
+}
 
 // loadHosts is load for a command about jobs, which needs compute nodes. With no
 // slurm.conf to list them, it leaves out the hosts that are named like servers.
 func (s *source) loadHosts(cmd *cobra.Command) (*stored.Site, error) {
 	site, err := s.load(cmd)
 	if err == nil && len(site.Tree.Hosts) == 0 {
-		return nil, errNoHosts
+		return nil, errNoHosts(site)
 	}
 	if err != nil || site.Slurm != nil {
 		return site, err

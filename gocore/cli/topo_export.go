@@ -31,7 +31,7 @@ Slurm reads topology.yaml from 25.05 on. With --json, list the switches of topol
 		}
 		name := strings.TrimPrefix(strings.ToLower(*format), "topology.")
 		if len(site.Tree.Hosts) == 0 && (name == "conf" || name == "yaml") {
-			return errNoHosts
+			return errNoHosts(site)
 		}
 		if asJSON, _ := cmd.Flags().GetBool("json"); asJSON {
 			return report(cmd, map[string]any{"switches": export.Switches(site.Tree)}, nil)

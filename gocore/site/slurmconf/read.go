@@ -1,8 +1,10 @@
 package slurmconf
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -55,7 +57,9 @@ func (r *reader) read(path string, depth int) error {
 	}
 	for text := range strings.Lines(continued.ReplaceAllString(comment.ReplaceAllString(text, "$1"), "")) {
 		if m := include.FindStringSubmatch(text); m != nil {
-			err = r.include(m[1], depth)
+			if err = r.include(m[1], depth); errors.Is(err, fs.ErrNotExist) {
+				err = fmt.Errorf("%s has \"Include %s\", but there is no such file; restore it, or remove that line", path, m[1])
+			}
 		} else if key := gluedKey.FindStringSubmatch(text); key != nil {
 			err = fmt.Errorf("%s has a no-break space before %s, which Slurm does not take for a space", path, key[1])
 		} else if err = r.add(parseLine(text)); err != nil {

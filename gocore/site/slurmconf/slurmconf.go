@@ -3,11 +3,14 @@ package slurmconf
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/user"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // UsualPath is where most sites keep slurm.conf.
@@ -51,8 +54,11 @@ func Read(path string) (*Conf, error) {
 	if err == nil {
 		err = r.addPartitions()
 	}
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.EISDIR) {
 		return nil, fmt.Errorf("%w; set SLURM_CONF to the site's slurm.conf", err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return r.conf, nil
 }

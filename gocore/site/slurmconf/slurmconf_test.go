@@ -69,6 +69,7 @@ func TestRefusals(t *testing.T) {
 		"Include slurm.conf":                         "nest more than 16 deep",
 		"# site\rNodeName=n1\r":                      "carriage return",
 		"NodeName=n1\u00a0CPUs=2":                    "no-break space before CPUs=",
+		"Include nodes.conf":                         `has "Include nodes.conf", but there is no such file`,
 		"Include /dev/zero":                          "larger than 64 MiB",
 		"NodeName=a[1-300000]\nNodeName=b[1-300000]": "more than 524288 nodes",
 		"PartitionName=p Nodes=n[1-999999999]":       "partition p: host list",

@@ -44,7 +44,7 @@ func Worst(findings []Finding) (worst Severity) {
 // Fabric checks the cables, the uplinks and the hosts' names. The tree is f.Tree(naming).
 func Fabric(f *topology.Fabric, naming topology.Naming, tree *topology.Tree) []Finding {
 	owners := f.Owners(naming)
-	return slices.Concat(complaints(f), Cables(f), uplinks(f, tree), unusedRails(f, tree), adapters(f, owners), nodes(f, owners, naming.Nodes))
+	return slices.Concat(namingRules(f, naming, tree), complaints(f), Cables(f), uplinks(f, tree), unusedRails(f, tree), adapters(f, owners), nodes(f, owners, naming.Nodes))
 }
 
 func complaints(f *topology.Fabric) (found []Finding) {

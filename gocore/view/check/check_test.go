@@ -44,7 +44,7 @@ func TestFabric(t *testing.T) {
 		{"a spine's uplink is out", leaves + "d: n7 n8\ns: a b\nt: a b\nu: c d\ncore: s*2 t u*2", "", []string{"lopsided-uplinks t "}},
 		{"hosts on a spine", leaves + "s: a b c x1\nt: a b c", "", nil},
 		{"no name", "a: n1 localhost", "", []string{"unnamed-adapter...a[2]...guid_map...--node-name-map...name_pattern"}},
-		{"two of a name", "a: n1 n1/HCA-1", "", []string{"duplicate-name", "duplicate-name"}},
+		{"two of a name", "a: n1 n1/HCA-1 n2", "", []string{"duplicate-name", "duplicate-name"}},
 		{"Slurm differs", "a: n1 n2 login1", "n1 n3 n4", []string{"node-not-in-fabric n[3-4]", "warning host-not-in-slurm n2", "notice host-not-in-slurm login1"}},
 	} {
 		f, naming := synthetic.Draw(c.drawing), topology.Naming{Nodes: strings.Fields(c.nodes)}
