@@ -171,7 +171,7 @@ func TestBatchRetriesOnlyFailuresAfterSlurmForgets(t *testing.T) {
 	u.await(batch.Failed, 1)
 	u.await(batch.Running, 1)
 	u.Cancel(fmt.Sprint(r.Arrays[0].Job, "_5"))
-	u.Wait("Slurm to forget the jobs", func() bool { return u.Run("squeue", "-h", "-t", "all") == "" })
+	u.awaitForgotten()
 	if f := u.status().Failures; len(f) != 2 || f[0].Why != "exit status 3" || f[0].Range != (batch.Range{First: 3, Last: 4}) {
 		t.Errorf("the failures are %+v", f)
 	}
@@ -189,10 +189,7 @@ func TestBatchRetriesOnlyFailuresAfterSlurmForgets(t *testing.T) {
 func TestBatchWorksThroughAFullQueue(t *testing.T) {
 	u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}, Accounting: true,
 		Conf: "AccountingStorageEnforce=limits\nMaxJobCount=40"})
-	u.Run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxSubmitJobsPerUser=5")
-	u.Wait("the limit to hold", func() bool {
-		return !u.Succeeds("sbatch", "--test-only", "--array=1-6", "--wrap=true")
-	})
+	limitQueue(u.Cluster, 5)
 	args := []string{"batch", "--items", "12", "--", "sh", "-c", "until [ -e go ]; do sleep 0.1; done; " + logItems}
 	u.fails(u.sfabric(args...), "submitted 5 of 12", "--wait")
 	u.WriteFile("go", "")

@@ -20,8 +20,7 @@ func webCall(address, call string) string { return strings.Replace(address, "?",
 func TestWebFeedsAFullQueue(t *testing.T) {
 	t.Parallel()
 	c := cluster.Start(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}, Accounting: true, Conf: "AccountingStorageEnforce=limits"})
-	c.Run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxSubmitJobsPerUser=3")
-	c.Wait("the limit to hold", func() bool { return !c.Succeeds("sbatch", "--test-only", "--array=1-4", "--wrap=true") })
+	limitQueue(c, 3)
 	address := startWeb(t, c.Command("sfabric", "web"))
 	form := `{"items": 5, "unit": 1, "command": "until [ -e go ]; do sleep 0.1; done; ` + logItems + `"}`
 	if _, receipt := plainRequest(t, "POST", webCall(address, "batches?"), form); !strings.Contains(receipt, `"submitted":3,"left":2`) {

@@ -37,7 +37,7 @@ func BenchmarkWebAt20480Nodes(b *testing.B) {
 	})()`
 	for name, action := range map[string]string{
 		"redraw": `document.querySelector('#trail button').click(); map.getContext('2d').getImageData(0, 0, 1, 1)`,
-		"hover":  `map.dispatchEvent(new MouseEvent('mousemove', {clientX: 300 + i, clientY: 300}))`,
+		"hover":  `map.dispatchEvent(new PointerEvent('pointermove', {clientX: 300 + i, clientY: 300}))`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportMetric(evaluate[float64](page, strings.Replace(time20, "ACTION", action, 1))*float64(time.Millisecond), "ns/op")
@@ -54,7 +54,7 @@ func BenchmarkWebAt20480Nodes(b *testing.B) {
 		b.Fatal(text)
 	}
 	for name, url := range map[string]string{"map": api("fabric?"), "loads": api("fabric?have=" + states.Version),
-		"states": api("states?"), "jobs": api("jobs?"), "nodes": api("nodes?by=cpu"), "metrics": "http://" + rig.Address + "/metrics"} {
+		"states": api("states?"), "search": api("search?text=n01234"), "jobs": api("jobs?"), "nodes": api("nodes?by=cpu"), "metrics": "http://" + rig.Address + "/metrics"} {
 		b.Run(name, func(b *testing.B) {
 			var text string
 			for b.Loop() {

@@ -144,3 +144,19 @@ func (b browser) shoot(name string) {
 		b.Fatal(err)
 	}
 }
+
+// fitsAPhone fails if the tab on show scrolls sideways on a narrow screen.
+func (b browser) fitsAPhone(name string) {
+	b.Helper()
+	b.do(chromedp.EmulateViewport(360, 740))
+	const overflow = `new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(() =>
+		done(document.documentElement.scrollWidth - document.documentElement.clientWidth))))`
+	if pixels := evaluate[int](b, overflow); pixels > 0 {
+		b.Errorf("%s is %d pixels too wide for a phone", name, pixels)
+	}
+	b.do(chromedp.EmulateViewport(360, 1500))
+	evaluate[int](b, overflow)
+	b.shoot(name + "-phone")
+	b.do(chromedp.EmulateViewport(1440, 860))
+	evaluate[int](b, overflow)
+}

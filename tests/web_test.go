@@ -39,6 +39,7 @@ func TestWebRunsABatchOnRealDaemons(t *testing.T) {
 	b.tab("clusters")
 	b.sees("#clusters", "test (this one)", "0 of 16", "No other cluster")
 	b.shoot("clusters")
+	b.fitsAPhone("clusters")
 
 	b.tab("batches")
 	b.enter("#items", "25")
@@ -112,8 +113,8 @@ func TestWebShowsABusyCluster(t *testing.T) {
 	}
 	b := openPage(t, startWeb(t, cmd))
 	b.sees("#figures", "288 nodes", "166 busy", "1 partly used", "2 unavailable", "119 free")
-	b.sees("#legend", "FDR", "EDR", "HDR", "Uplink", "degraded cable")
-	b.sees("#cables", "1xFDR", "not 4xFDR")
+	b.sees("#legend", "FDR", "EDR", "HDR", "Uplink", "fault")
+	b.sees("#faults", "runs at 1xFDR", "where 4xFDR")
 	if len(b.find(0xe9, 0xbd, 0x27)) == 0 {
 		t.Error("the map shows no lightly loaded uplink")
 	}
@@ -125,7 +126,9 @@ func TestWebShowsABusyCluster(t *testing.T) {
 	if len(b.find(ink, 0x20, 0x2e)) == 0 {
 		t.Error("the map does not mark the job")
 	}
+	b.sees("#pick", "Bottleneck of job "+wide["JobId"])
 	b.shoot("job")
+	b.fitsAPhone("job")
 	b.click("#job-close")
 	busy := b.find(0x2a, 0x78, 0xdc) // HDR's colour ends in n288
 	b.do(chromedp.MouseClickXY(busy[0], busy[1]-4))
@@ -146,6 +149,7 @@ func TestWebShowsABusyCluster(t *testing.T) {
 	b.sees("#levels", "Level 1", "150 asked for", "Level 5")
 	b.sees("#shadow", "×")
 	b.shoot("bandwidth")
+	b.fitsAPhone("bandwidth")
 
 	if os.Geteuid() == 0 {
 		b.tab("fabric")
@@ -178,7 +182,7 @@ func TestWebDrawsAFileWithNoSlurm(t *testing.T) {
 	b := openPage(t, webOfFile(t, fabricFile(t, strings.ReplaceAll(drawnFabric(t, drawing), "MARKUP", markup))))
 	b.sees("#figures", "3 switches", "5 nodes")
 	b.sees("#jobs-problem", "no Slurm", "SLURM_CONF")
-	b.sees("#cables", markup, "1xHDR")
+	b.sees("#faults", markup, "1xHDR")
 	red := b.find(0xe0, 0x31, 0x2d)
 	if len(red) == 0 {
 		t.Fatal("the map does not mark the degraded cable")

@@ -10,6 +10,7 @@ import (
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurm"
 	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stamp"
 	"sfabric/gocore/site/stored"
 	"sfabric/gocore/submit/batch"
 	"sfabric/gocore/view/web"
@@ -59,23 +60,57 @@ func prepareWeb(cmd *cobra.Command, src *source) (*web.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	findSite := func() (web.Site, error) {
-		local, err := findClient()
-		return web.Site{Site: local.Site, Conf: local.conf, Config: local.config}, err
-	}
+	reloader := config.NewReloader(config.Beside(slurmconf.Path()))
+	findSite := func() (web.Site, error) { return findWebSite(reloader) }
 	if !src.given() {
 		_, err := slurm.FindConf()
 		if err != nil {
 			err = fmt.Errorf("%w, or name a file with --from or --db", err)
 		}
-		cache := &stored.Cache{Config: config.NewReloader(config.Beside(slurmconf.Path()))}
+		cache := &stored.Cache{Config: reloader}
 		return web.NewServer(&web.Atlas{Load: cache.Current}, findSite, dir), err
 	}
-	site, err := src.load(cmd)
+	load := followStore(cmd, src)
+	site, err := load(nil)
 	if err != nil {
 		return nil, err
 	}
-	atlas := &web.Atlas{Fixed: true, Foreign: site.Slurm == nil}
-	atlas.Load = func(*slurmconf.Conf) (*stored.Site, error) { return site, nil }
-	return web.NewServer(atlas, findSite, dir), nil
+	return web.NewServer(&web.Atlas{Load: load, Fixed: true, Foreign: site.Slurm == nil}, findSite, dir), nil
+}
+
+// findWebSite goes on through a mistake in fabric.toml, with the last good file or
+// else with only its [serve] table, as the commands that ask sfabric serve do.
+func findWebSite(reloader *config.Reloader) (web.Site, error) {
+	var mistake error
+	lastGood, _ := reloader.Current() // findClient meets the same error
+	local, err := findClient()
+	if err != nil {
+		local, err = findClientWith(func(path string) (c *config.Config, err error) {
+			if c, mistake = config.Read(path); mistake == nil {
+				return c, nil
+			}
+			if lastGood != nil {
+				return lastGood, nil
+			}
+			return config.ReadServe(path)
+		})
+	}
+	return web.Site{Site: local.Site, Conf: local.conf, Config: local.config, BadConfig: mistake}, err
+}
+
+// followStore loads the fabric that a flag names: --from once, and --db whenever it changes.
+func followStore(cmd *cobra.Command, src *source) func(*slurmconf.Conf) (*stored.Site, error) {
+	var site *stored.Site
+	var loaded stamp.File
+	return func(*slurmconf.Conf) (*stored.Site, error) {
+		now := stamp.Of(src.db)
+		if site != nil && (src.from != "" || now == loaded) {
+			return site, nil
+		}
+		fresh, err := src.load(cmd)
+		if err == nil {
+			site, loaded = fresh, now
+		}
+		return fresh, err
+	}
 }

@@ -130,7 +130,8 @@ type Array struct {
 	New bool `json:"new,omitzero"`
 }
 
-func (b *Batch) arrays() []Array {
+// Arrays lists all that the batch has had, oldest first.
+func (b *Batch) Arrays() []Array {
 	arrays := make([]Array, len(b.entries))
 	for i, e := range b.entries {
 		arrays[i] = Array{Cluster: e.Cluster, Job: e.Job, Subtasks: spans(e.Subtasks, 0), Count: len(e.Subtasks)}

@@ -82,7 +82,7 @@ func TestOnlyOneRivalCommits(t *testing.T) {
 	if err := second.commit(entry{Job: 8, Subtasks: []int{1}}); !errors.Is(err, errOutrun) {
 		t.Fatalf("the second commit gave %v", err)
 	}
-	if arrays := open(t, spec, false).arrays(); len(arrays) != 1 || arrays[0].Job != 7 {
+	if arrays := open(t, spec, false).Arrays(); len(arrays) != 1 || arrays[0].Job != 7 {
 		t.Errorf("the record holds %v", arrays)
 	}
 }

@@ -54,7 +54,7 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 	}
 	s := Status{ID: b.ID, Name: b.Name(), Items: b.Items, Subtasks: b.Subtasks(), States: map[State]int{},
 		Reasons: map[string]int{}, Waits: map[string]int{}, Cancelled: b.cancelled(),
-		Failures: []Failure{}, Arrays: b.arrays(), Warnings: warnings}
+		Failures: []Failure{}, Arrays: b.Arrays(), Warnings: warnings}
 	for number, e := range b.entries {
 		if !b.released(number) && !s.Cancelled {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("job %d on %s waits for its submission to finish; if that was interrupted, repeat the command", e.Job, e.Cluster))

@@ -117,7 +117,7 @@ func (s *submission) run(ctx context.Context) (Receipt, error) {
 }
 
 func (s *submission) receipt() Receipt {
-	r := Receipt{ID: s.ID, Arrays: s.arrays(), Left: len(s.todo), Warnings: s.warnings, start: s.start}
+	r := Receipt{ID: s.ID, Arrays: s.Arrays(), Left: len(s.todo), Warnings: s.warnings, start: s.start}
 	for _, number := range s.added {
 		r.Arrays[number].New = true
 		r.Submitted += r.Arrays[number].Count

@@ -3,24 +3,28 @@
 interface Replies {
   about: About;
   fabric: { map?: FabricMap; uplinks: Record<string, number> | null; note?: string };
-  states: { version: string; letters: string };
+  states: { version: string; letters: string; off_map: string };
+  search: Rows<Spot> & { version: string };
   jobs: Rows<Job>;
   job: Explanation;
   history: Sums;
   nodes: Queue;
   clusters: { clusters: Cluster[]; note?: string };
-  batches: Rows<{ id: string; created: string; items: number; command: string }>;
+  batches: Rows<BatchRow>;
   batch: BatchStatus;
+  output: { path: string; text: string; cut: boolean };
 }
+
+interface Actions { batches: Receipt; retry: Receipt; cancel: { id: string; cancelled: number } }
 
 interface Rows<Row> { rows: Row[]; total: number }
 
-interface About { cluster: string; user: string; dir: string; profiles: string[]; foreign: boolean }
+interface About { cluster: string; user: string; dir: string; profiles: string[]; foreign: boolean; note?: string }
 
 interface FabricMap {
   version: string; switches: number; cables: number; unnamed: boolean;
   names: string[]; gbps: number[]; speeds: string[];
-  groups: Group[]; roots: number[]; degraded: Cable[];
+  groups: Group[]; roots: number[]; faults: Fault[];
 }
 
 interface Group {
@@ -28,11 +32,14 @@ interface Group {
   uplink_gbps: number; switches: number; speed: string;
 }
 
-interface Cable { host: number; group: number; from: string; to: string; rate: string; expected: string }
+interface Spot { name: string; part: '' | 'host' | 'switch' | 'uplink'; group: number; hosts: number[] | null }
+
+interface Fault extends Spot { kind: string; problem: string; fix: string }
 
 interface Job { id: string; label: string; name: string; user: string; state: string; qos: string; nodes: number }
 
 interface Explanation {
+  label: string; name: string; user: string; unknown?: string;
   job: string; state?: string; reason?: string; planned_start?: string; no_placement?: string;
   summary: string; node_list: string; hosts: string[] | null; shadow_hosts: string[] | null; bottleneck: string;
   placement?: { started: string; traffic?: string; chosen?: Candidate; runners_up?: Candidate[]; shadow?: Candidate & { nodes: string } };
@@ -47,7 +54,7 @@ interface Totals {
   shadow_jobs: number; stock_gbps: number; shadow_gbps: number;
 }
 
-interface Queue { nodes: Rows<QueueNode>; counts: Record<string, number>; thresholds: Record<string, number> }
+interface Queue { nodes: Record<string, Rows<QueueNode>>; counts: Record<string, number>; thresholds: Record<string, number> }
 
 interface QueueNode {
   name: string; rank?: number; alive: boolean; held?: string[]; age_s: number | null; kind?: string;
@@ -58,15 +65,20 @@ interface Cluster { name: string; local: boolean; state: string; why?: string; c
 
 interface Capacity {
   groups: { nodes: number }[] | null; queued_cpus: number; software: Record<string, string[]> | null;
-  totals: Record<string, { amount: number; used: number }>;
+  totals: Record<string, { amount: number; used: number; held: number }>;
   bandwidth: { nodes: number; gbps: number }[] | null;
   links: Record<string, { gbps: number; latency_ms: number; source: string }>;
 }
 
 interface Receipt { id: string; submitted: number; left: number; warnings?: string[] }
 
+interface BatchRow { id: string; created: string; items: number; command: string; arrays: number }
+
 interface BatchStatus {
+  command: string; dir: string; options: string; cancelled?: boolean; arrays: unknown[];
   id: string; items: number; items_done: number; subtasks: number;
-  states: Record<string, number>; reasons?: Record<string, number>; warnings?: string[];
-  failures: { subtask: number; first: number; last: number; job: string; why: string }[];
+  states: Record<string, number>; reasons?: Record<string, number>; waits?: Record<string, number>;
+  warnings?: string[]; failures: Failure[];
 }
+
+interface Failure { subtask: number; first: number; last: number; job: string; why: string; output: string }

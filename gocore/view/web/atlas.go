@@ -9,15 +9,20 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"sfabric/gocore/scheduler/status"
 	"sfabric/gocore/site/serve"
 	"sfabric/gocore/site/slurmconf"
 	"sfabric/gocore/site/stored"
-	"sfabric/topology"
+	"sfabric/gocore/view/check"
+	"sfabric/topology/store"
 )
 
-const surveyPath = "/v1/map"
+const (
+	surveyPath = "/v1/map"
+	searchPath = "/v1/map/search"
+)
 
 // Atlas keeps the map of a fabric.
 type Atlas struct {
@@ -26,22 +31,42 @@ type Atlas struct {
 	// Fixed marks a fabric from a file, and Foreign one that is not this cluster's.
 	Fixed, Foreign bool
 
-	mu    sync.Mutex
-	tree  *topology.Tree
-	drawn *Map
+	mu   sync.Mutex
+	last *drawing
+}
+
+// drawing is the map of one site. It is never changed.
+type drawing struct {
+	site *stored.Site
+	*Map
+	spots *gazetteer
 }
 
 // survey is a map, unless the caller has that version, and the load on its uplinks.
 type survey struct {
 	Map     *Map               `json:"map,omitempty"`
 	Uplinks map[string]float64 `json:"uplinks"`
-	// Note says why there are no loads, or what else ails the plugin.
+	// Note says why there are no loads, or what else ails the plugin or the store.
 	Note string `json:"note,omitempty"`
 }
 
-// Register lets users who cannot read StateSaveLocation get a survey from sfabric serve.
+// matches is what a search found on one version of the map.
+type matches struct {
+	Version string `json:"version"`
+	rows[spot]
+}
+
+// question is something that the atlas answers, given a version of the map or a text to find.
+type question[Answer any] func(conf *slurmconf.Conf, text string) (*Answer, error)
+
+// Register lets users who cannot read StateSaveLocation ask sfabric serve for the map.
 func (a *Atlas) Register(server *serve.Server, conf *slurmconf.Conf) {
-	serve.Handle(server, surveyPath, func(_ context.Context, uid uint32, version *string) (*survey, error) {
+	register(server, conf, surveyPath, a.survey)
+	register(server, conf, searchPath, a.search)
+}
+
+func register[Answer any](server *serve.Server, conf *slurmconf.Conf, path string, answer question[Answer]) {
+	serve.Handle(server, path, func(_ context.Context, uid uint32, text *string) (*Answer, error) {
 		now, err := slurmconf.Read(conf.Path)
 		if err != nil {
 			return nil, err
@@ -49,39 +74,61 @@ func (a *Atlas) Register(server *serve.Server, conf *slurmconf.Conf) {
 		if err := server.MaySeeNodes(now, uid); err != nil {
 			return nil, err
 		}
-		return a.survey(now, *version)
+		return answer(now, *text)
 	})
 }
 
 func (a *Atlas) survey(conf *slurmconf.Conf, version string) (*survey, error) {
-	m, err := a.current(conf)
+	d, err := a.current(conf)
 	if err != nil {
 		return nil, err
 	}
 	s := &survey{}
-	if m.Version != version {
-		s.Map = m
+	if d.Version != version {
+		s.Map = d.Map
 	}
 	if conf != nil && !a.Foreign {
 		s.Uplinks, s.Note = uplinkLoads(conf)
 	}
+	if !a.Fixed {
+		s.Note = strings.TrimSpace(staleness(stored.Path(conf), d.site) + "\n" + s.Note)
+	}
 	return s, nil
 }
 
-func (a *Atlas) current(conf *slurmconf.Conf) (*Map, error) {
+func (a *Atlas) search(conf *slurmconf.Conf, text string) (*matches, error) {
+	d, err := a.current(conf)
+	if err != nil {
+		return nil, err
+	}
+	return &matches{d.Version, d.spots.search(text)}, nil
+}
+
+func (a *Atlas) current(conf *slurmconf.Conf) (*drawing, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	site, err := a.Load(conf)
 	if err != nil {
 		return nil, err
 	}
-	if site.Tree != a.tree {
-		a.tree, a.drawn = site.Tree, newMap(site.Fabric, site.Naming, site.Tree)
+	if a.last == nil || site.Tree != a.last.site.Tree {
+		m, spots := newMap(site.Fabric, site.Naming, site.Tree)
+		a.last = &drawing{site, m, spots}
 	}
-	if len(a.drawn.Names) == 0 {
+	if len(a.last.Names) == 0 {
 		return nil, errors.New("the fabric has no cabled adapter to draw; see sfabric check")
 	}
-	return a.drawn, nil
+	return a.last, nil
+}
+
+// staleness is sfabric check's word on the age of a store, or "".
+func staleness(path string, site *stored.Site) string {
+	confirmed, err := store.Confirmed(path)
+	found := check.Age(path, time.Since(confirmed), time.Duration(site.Config.Fabric.StaleAfter))
+	if err != nil || len(found) == 0 {
+		return ""
+	}
+	return found[0].Problem + "; " + found[0].Fix
 }
 
 func uplinkLoads(conf *slurmconf.Conf) (loads map[string]float64, note string) {
@@ -103,7 +150,7 @@ func uplinkLoads(conf *slurmconf.Conf) (loads map[string]float64, note string) {
 
 // fabric sends the map only to a page that lacks it.
 func (s *Server) fabric(r *http.Request) (any, error) {
-	found, err := s.survey(r.Context(), cmp.Or(s.shown.Load(), &Map{}).Version)
+	found, err := ask(r.Context(), s, surveyPath, s.atlas.survey, cmp.Or(s.shown.Load(), &Map{}).Version)
 	if err != nil {
 		return nil, err
 	}
@@ -116,17 +163,21 @@ func (s *Server) fabric(r *http.Request) (any, error) {
 	return found, nil
 }
 
-// survey reads the store where it can, and otherwise asks sfabric serve.
-func (s *Server) survey(ctx context.Context, version string) (*survey, error) {
+func (s *Server) search(r *http.Request) (any, error) {
+	return ask(r.Context(), s, searchPath, s.atlas.search, r.FormValue("text"))
+}
+
+// ask answers from the store where it can read that, and otherwise asks sfabric serve.
+func ask[Answer any](ctx context.Context, s *Server, path string, answer question[Answer], text string) (*Answer, error) {
 	site, errSite := s.findSite()
 	if site.Conf == nil && !s.atlas.Fixed {
 		return nil, errSite
 	}
-	found, err := s.atlas.survey(site.Conf, version)
+	found, err := answer(site.Conf, text)
 	if err == nil || s.atlas.Fixed || errSite != nil {
 		return found, err
 	}
-	errServe := site.Ask(ctx, surveyPath, version, &found)
+	errServe := site.Ask(ctx, path, text, &found)
 	if errors.Is(errServe, serve.ErrUnreachable) {
 		return nil, errors.Join(errServe, err)
 	}

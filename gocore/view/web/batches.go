@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,20 +29,26 @@ type batchForm struct {
 var shell = []string{"sh", "-c"}
 
 func (f batchForm) spec(dir string) (batch.Spec, error) {
-	options, rest, err := slurm.ParseOptions(strings.Fields(f.Options), nil)
+	options, err := parseOptions(f.Options)
 	spec := batch.Spec{Dir: dir, Items: f.Items, Unit: f.Unit, Policy: f.Policy, Slots: f.Slots, Options: options,
 		Command: slices.Concat(shell, []string{f.Command})}
-	switch {
-	case err != nil:
-		return spec, err
-	case strings.ContainsAny(f.Options, `'"`):
-		return spec, errors.New("the options are split at spaces and take no quotes; for a value with a space, use sfabric batch")
-	case len(rest) > 0:
-		return spec, fmt.Errorf("%q is no option of sbatch, such as --time=30", rest[0])
-	case strings.TrimSpace(f.Command) == "":
+	if strings.TrimSpace(f.Command) == "" {
 		return spec, errors.New("there is no command")
 	}
-	return spec, spec.Check()
+	return spec, cmp.Or(err, spec.Check())
+}
+
+func parseOptions(text string) (slurm.Options, error) {
+	options, rest, err := slurm.ParseOptions(strings.Fields(text), nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case strings.ContainsAny(text, `'"`):
+		return nil, errors.New("the options are split at spaces and take no quotes; for a value with a space, use sfabric batch")
+	case len(rest) > 0:
+		return nil, fmt.Errorf("%q is no option of sbatch, such as --time=30", rest[0])
+	}
+	return options, nil
 }
 
 func (s *Server) submitBatch(r *http.Request) (any, error) {
@@ -68,10 +75,22 @@ func (s *Server) retryBatch(r *http.Request) (any, error) {
 	if b.Routing != nil {
 		return nil, fmt.Errorf("this batch is shared among clusters; run sfabric batch retry %s", b.ID)
 	}
-	return s.submit(b, batch.Request{Again: []batch.State{batch.Failed}})
+	options, err := parseOptions(r.FormValue("options"))
+	if err != nil {
+		return nil, err
+	}
+	return s.submit(b, batch.Request{Again: []batch.State{batch.Failed}, Options: options})
 }
 
-// submit goes on feeding a full queue for as long as the server runs.
+func (s *Server) cancelBatch(r *http.Request) (any, error) {
+	b, err := batch.Find(s.dir, r.FormValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	return b.Cancel(s.lifetime)
+}
+
+// submit goes on feeding a full queue until the batch is cancelled or the server stops.
 func (s *Server) submit(b *batch.Batch, request batch.Request) (any, error) {
 	receipt, err := b.Submit(s.lifetime, request)
 	switch {
@@ -83,6 +102,8 @@ func (s *Server) submit(b *batch.Batch, request batch.Request) (any, error) {
 		}()
 	case err != nil && len(receipt.Arrays) == 0:
 		return nil, fmt.Errorf("nothing was submitted: %w", err)
+	case errors.Is(err, batch.ErrCancelled):
+		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w; submit it again to finish, which runs nothing twice", err)
 	}
@@ -95,6 +116,8 @@ func (s *Server) listBatches(*http.Request) (any, error) {
 		Created time.Time `json:"created"`
 		Items   int       `json:"items"`
 		Command string    `json:"command"`
+		// Arrays grows with each retry, which tells the page that an ended batch has changed.
+		Arrays int `json:"arrays"`
 	}
 	batches, err := batch.List(s.dir)
 	if len(batches) == 0 && err != nil {
@@ -102,13 +125,17 @@ func (s *Server) listBatches(*http.Request) (any, error) {
 	}
 	var all []row
 	for _, b := range batches {
-		command := batch.Quote(b.Command...)
-		if last := len(b.Command) - 1; slices.Equal(b.Command[:last], shell) {
-			command = b.Command[last]
-		}
-		all = append(all, row{b.ID, b.Created, b.Items, fmt.Sprintf("%.200s", command)})
+		all = append(all, row{b.ID, b.Created, b.Items, fmt.Sprintf("%.200s", commandOf(b)), len(b.Arrays())})
 	}
-	return firstRows(all), nil
+	return firstRows(all, maxRows), nil
+}
+
+// commandOf gives a command from the form as it was typed.
+func commandOf(b *batch.Batch) string {
+	if last := len(b.Command) - 1; slices.Equal(b.Command[:last], shell) {
+		return b.Command[last]
+	}
+	return batch.Quote(b.Command...)
 }
 
 func (s *Server) batchStatus(r *http.Request) (any, error) {
@@ -117,6 +144,11 @@ func (s *Server) batchStatus(r *http.Request) (any, error) {
 		return nil, err
 	}
 	status, err := b.Status(r.Context())
-	status.Failures = firstRows(status.Failures).Rows
-	return status, err
+	status.Failures = firstRows(status.Failures, maxRows).Rows
+	return struct {
+		batch.Status
+		Command string `json:"command"`
+		Dir     string `json:"dir"`
+		Options string `json:"options"`
+	}{status, commandOf(b), b.Dir, batch.Quote(b.Options...)}, err
 }

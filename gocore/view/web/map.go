@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"sfabric/gocore/view/check"
 	"sfabric/topology"
 )
 
@@ -15,12 +16,12 @@ type Map struct {
 	// Unnamed is set if no adapter names a host, so that each stands for one.
 	Unnamed bool `json:"unnamed"`
 	// Names, Gbps and Speeds have an entry for each host, in the tree's order.
-	Names    []string  `json:"names"`
-	Gbps     []float64 `json:"gbps"`
-	Speeds   []string  `json:"speeds"`
-	Groups   []group   `json:"groups"`
-	Roots    []int     `json:"roots"`
-	Degraded []cable   `json:"degraded"`
+	Names  []string  `json:"names"`
+	Gbps   []float64 `json:"gbps"`
+	Speeds []string  `json:"speeds"`
+	Groups []group   `json:"groups"`
+	Roots  []int     `json:"roots"`
+	Faults []fault   `json:"faults"`
 }
 
 type group struct {
@@ -30,62 +31,30 @@ type group struct {
 	Speed string `json:"speed"`
 }
 
-// cable is a degraded cable. It is Host's, or else an uplink of Group; each may be -1.
-type cable struct {
-	Host     int    `json:"host"`
-	Group    int    `json:"group"`
-	From     string `json:"from"`
-	To       string `json:"to"`
-	Rate     string `json:"rate"`
-	Expected string `json:"expected"`
-}
-
-func newMap(f *topology.Fabric, naming topology.Naming, tree *topology.Tree) *Map {
-	m := &Map{Counts: f.Counts(), Unnamed: len(tree.Hosts) == 0, Degraded: []cable{}}
+// newMap also returns what finds things on the map.
+func newMap(f *topology.Fabric, naming topology.Naming, tree *topology.Tree) (*Map, *gazetteer) {
+	m := &Map{Counts: f.Counts(), Unnamed: len(tree.Hosts) == 0}
+	findings := check.Fabric(f, naming, tree)
 	if m.Unnamed {
 		naming = f.NamingByGUID()
 		tree = f.Tree(naming)
 	}
-	ports, hostOf := f.Ports(), hostsOfDevices(f, naming, tree)
-	m.Roots = tree.Roots
-	m.addHosts(tree, ports, hostOf)
-	groupOf := map[int32]int{}
-	for i, g := range tree.Groups {
+	ports, spots := f.Ports(), newGazetteer(f, naming, tree)
+	m.Roots, m.Faults = tree.Roots, spots.locate(findings)
+	m.addHosts(tree, ports, spots.hostOf)
+	for _, g := range tree.Groups {
 		rates := topology.Tally{}
 		for _, s := range g.Switches {
-			groupOf[int32(s)] = i + 1
 			for _, c := range ports[s] {
 				rates[c.Rate]++
 			}
 		}
 		m.Groups = append(m.Groups, group{g, len(g.Switches), rates.Usual().Speed})
 	}
-	for _, d := range f.DegradedCables() {
-		lower := max(groupOf[d.A.Device], groupOf[d.B.Device]) - 1 // a group comes before its children
-		m.Degraded = append(m.Degraded, cable{hostOf[d.B.Device], lower, f.PortLabel(d.A), f.PortLabel(d.B), d.Rate.String(), d.Expected.String()})
-		if !f.Trunk(d.Cable) {
-			m.Degraded[len(m.Degraded)-1].Group = topology.NoGroup
-		}
-	}
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(m) // a hash cannot fail
 	m.Version = fmt.Sprintf("%x", hash.Sum(nil)[:8])
-	return m
-}
-
-// hostsOfDevices gives each device's index in tree.Hosts, or -1.
-func hostsOfDevices(f *topology.Fabric, naming topology.Naming, tree *topology.Tree) []int {
-	position := make(map[string]int, len(tree.Hosts))
-	for h, host := range tree.Hosts {
-		position[host.Name] = h + 1
-	}
-	hostOf := make([]int, len(f.Devices))
-	for i, owner := range f.Owners(naming) {
-		if hostOf[i] = -1; owner.Match == topology.Matched {
-			hostOf[i] = position[owner.Host] - 1
-		}
-	}
-	return hostOf
+	return m, spots
 }
 
 // addHosts gives a host the speed of its fastest cable.

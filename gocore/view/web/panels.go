@@ -22,10 +22,7 @@ const (
 
 // about never fails, so that a page with no Slurm still has a heading.
 func (s *Server) about(*http.Request) (any, error) {
-	about := map[string]any{"dir": s.dir, "user": strconv.Itoa(os.Getuid()), "cluster": "", "profiles": []string{}, "foreign": s.atlas.Foreign}
-	if me, err := user.Current(); err == nil {
-		about["user"] = me.Username
-	}
+	about := map[string]any{"dir": s.dir, "user": userName(os.Getuid()), "cluster": "", "profiles": []string{}, "foreign": s.atlas.Foreign}
 	site, _ := s.findSite()
 	if site.Conf != nil {
 		about["cluster"] = site.Conf.Get("ClusterName")
@@ -33,7 +30,17 @@ func (s *Server) about(*http.Request) (any, error) {
 	if site.Config != nil {
 		about["profiles"] = slices.Sorted(maps.Keys(site.Config.Nodes.Profiles))
 	}
+	if site.BadConfig != nil {
+		about["note"] = site.BadConfig.Error() + "\nThe page goes on without the faulty settings; correct the file."
+	}
 	return about, nil
+}
+
+func userName(uid int) string {
+	if account, err := user.LookupId(strconv.Itoa(uid)); err == nil {
+		return account.Username
+	}
+	return strconv.Itoa(uid)
 }
 
 func (site Site) history() explain.Source {
@@ -66,7 +73,7 @@ func listNodes(r *http.Request, site Site) (any, error) {
 		return nil, err
 	}
 	counts := map[string]int{"queued": 0, "held": 0, "silent": 0}
-	var shown []collector.Node
+	shown := map[string][]collector.Node{}
 	for _, node := range listing.Nodes {
 		standing := "queued"
 		if !node.Alive {
@@ -75,10 +82,14 @@ func listNodes(r *http.Request, site Site) (any, error) {
 			standing = "held"
 		}
 		if counts[standing]++; wanted(r, node.Name, node.Kind, standing) {
-			shown = append(shown, node)
+			shown[standing] = append(shown[standing], node)
 		}
 	}
-	return map[string]any{"nodes": firstRows(shown), "counts": counts, "thresholds": listing.Thresholds}, nil
+	tables := map[string]rows[collector.Node]{}
+	for standing := range counts {
+		tables[standing] = firstRows(shown[standing], maxRows)
+	}
+	return map[string]any{"nodes": tables, "counts": counts, "thresholds": listing.Thresholds}, nil
 }
 
 func listClusters(r *http.Request, site Site) (any, error) {

@@ -29,7 +29,6 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 const (
 	maxBodyBytes = 256 << 10
-	maxRows      = 200 // of a table; its filter finds the others
 	readTimeout  = 30 * time.Second
 )
 
@@ -39,6 +38,8 @@ type Site struct {
 	serve.Site
 	Conf   *slurmconf.Conf
 	Config *config.Config
+	// BadConfig is what is wrong with fabric.toml, while Config stands in for it.
+	BadConfig error
 }
 
 // Server answers one user's browser.
@@ -80,6 +81,7 @@ func (s *Server) routes() http.Handler {
 	for pattern, handler := range map[string]call{
 		"GET /api/about":    s.about,
 		"GET /api/fabric":   s.fabric,
+		"GET /api/search":   s.search,
 		"GET /api/states":   s.withSlurm(s.nodeStates),
 		"GET /api/jobs":     s.withSlurm(listJobs),
 		"GET /api/job":      s.withSite(explainJob),
@@ -88,6 +90,8 @@ func (s *Server) routes() http.Handler {
 		"GET /api/clusters": s.withSite(listClusters),
 		"GET /api/batches":  s.withSlurm(s.listBatches),
 		"GET /api/batch":    s.withSlurm(s.batchStatus),
+		"GET /api/output":   s.withSlurm(s.failureOutput),
+		"POST /api/cancel":  s.withSlurm(s.cancelBatch),
 		"POST /api/batches": s.withSlurm(s.submitBatch),
 		"POST /api/retry":   s.withSlurm(s.retryBatch),
 	} {

@@ -1,19 +1,25 @@
 // @ts-check
 // The Bandwidth tab: a chart for each level, and shadow mode's comparison.
-import { feed, get } from './api.js';
-import { byId, count, el, field, meter, muted, notice, plural, table, when } from './dom.js';
+import { get } from './api.js';
+import { byId, count, el, field, meter, muted, plural, table, when } from './dom.js';
+import { Feed } from './feed.js';
 
 export function startBandwidth() {
   const hours = field('hours');
-  hours.addEventListener('change', feed('history', 15, () => get('history', { hours: hours.value }), (sums) => {
-    const top = roundUp(Math.max(...sums.steps.flatMap((step) => [step.gbps, step.asked_gbps])));
-    byId('levels').replaceChildren(...sums.levels.map((level) => tile(sums, level, top)));
-    if (!sums.levels.length) {
-      byId('history-problem').append(notice('the plugin placed no job of several nodes in this time; submit one, choose a longer time, or see sfabric check'));
-    }
-    byId('shadow-card').hidden = false;
-    byId('shadow').replaceChildren(shadow(sums.levels.filter((level) => level.shadow_jobs)));
-  }));
+  const { refresh } = new Feed({
+    name: 'history', source: 'The history, or sfabric serve,', seconds: 15, show,
+    load: (signal) => get('history', { hours: hours.value }, signal),
+  });
+  hours.addEventListener('change', refresh);
+}
+
+/** @param {Sums} sums */
+function show(sums) {
+  const top = roundUp(Math.max(...sums.steps.flatMap((step) => [step.gbps, step.asked_gbps])));
+  byId('levels').replaceChildren(...sums.levels.map((level) => tile(sums, level, top)));
+  byId('shadow-card').hidden = false;
+  byId('shadow').replaceChildren(shadow(sums.levels.filter((level) => level.shadow_jobs)));
+  return sums.levels.length ? '' : 'the plugin placed no job of several nodes in this time; submit one, choose a longer time, or see sfabric check';
 }
 
 /** @param {number} gbps */

@@ -1,48 +1,70 @@
 // @ts-check
-// The Batches tab: the form, the chosen batch's progress, and the list.
-import { feed, get, post, problem } from './api.js';
-import { button, byId, count, el, field, key, meter, more, muted, notice, plural, table, when } from './dom.js';
-
-const STATES = ['done', 'failed', 'running', 'pending', 'unsubmitted', 'unknown'];
+// The Batches tab: the form, and the buttons that act on the chosen batch.
+import { get, post, problem } from './api.js';
+import { BatchList } from './batchlist.js';
+import { byId, count, el, field, muted, notice, plural } from './dom.js';
+import { Feed } from './feed.js';
+import { showProgress } from './progress.js';
 
 /** @param {About} about */
 export function startBatches(about) {
   let chosen = '';
-  const refreshProgress = feed('progress', 3, () => get('batch', { id: chosen }), showProgress);
-  const refreshList = feed('batches', 30, () => get('batches'), (list) => {
-    const rows = list.rows.map((batch) => button('button.row', () => follow(batch.id),
-      el('b', batch.id), el('code.grow', batch.command), plural(batch.items, 'item'), el('span.muted', when(batch.created))));
-    byId('batches').replaceChildren(...rows, rows.length ? more(list) : muted('None yet.'));
-    if (!chosen && rows.length) follow(list.rows[0].id);
+  const list = new BatchList(follow, (newest) => chosen || follow(newest));
+  const progress = new Feed({
+    name: 'progress', source: 'Slurm', seconds: 3,
+    load: (signal) => get('batch', { id: chosen }, signal),
+    show(status) {
+      showProgress(status);
+      list.learn(status);
+    },
   });
 
   /** @param {string} id */
   function follow(id) {
     chosen = id;
     byId('progress-card').hidden = false;
-    refreshProgress();
+    byId('progress-title').textContent = `Batch ${id}`;
+    for (const part of ['progress', 'output', 'outcome']) byId(part).replaceChildren();
+    for (const control of ['retry-form', 'cancel']) byId(control).hidden = true;
+    field('retry-options').value = '';
+    progress.restart();
   }
 
-  /** @param {string} id the button's @param {() => Promise<Receipt>} submit */
-  async function send(id, submit) {
-    field(id).disabled = true;
-    byId('receipt').replaceChildren(muted('Submitting…'));
-    try {
-      const receipt = await submit();
-      byId('receipt').replaceChildren(describe(receipt), ...(receipt.warnings ?? []).map(notice));
-      follow(receipt.id);
-    } catch (error) {
-      byId('receipt').replaceChildren(problem(error));
-    }
-    field(id).disabled = false;
-    refreshList();
+  /**
+   * Makes a button do something once, however fast it is clicked.
+   * @param {string} id the button's @param {string} box where its result goes @param {() => Promise<HTMLElement[]>} action
+   */
+  function onPress(id, box, action) {
+    const control = /** @type {HTMLButtonElement} */ (byId(id));
+    control.addEventListener('click', async (event) => {
+      event.preventDefault();
+      if (event.detail > 1 || control.form?.reportValidity() === false) return;
+      control.disabled = true;
+      byId(box).replaceChildren(muted('Waiting for Slurm…'));
+      byId(box).replaceChildren(...await action().catch((error) => [problem(error)]));
+      control.disabled = false;
+      progress.refresh();
+      list.feed.refresh();
+    });
   }
 
-  byId('batch-form').addEventListener('submit', (event) => {
-    event.preventDefault();
-    send('submit', () => post('batches', {}, readForm()));
+  onPress('submit', 'receipt', async () => {
+    const receipt = await post('batches', {}, readForm());
+    field('again').checked = false; // each further run takes a new tick
+    follow(receipt.id);
+    return describe(receipt, 'was already submitted, and nothing is submitted twice. If some of it failed, press "Run what is missing".');
   });
-  byId('retry').addEventListener('click', () => send('retry', () => post('retry', { id: field('retry').value })));
+  onPress('retry', 'outcome', async () => {
+    const options = field('retry-options').value.trim(), receipt = await post('retry', { id: chosen, options });
+    byId('output').replaceChildren();
+    return describe(receipt, 'has nothing to run again', options ? ` with ${options}` : " with the batch's own options");
+  });
+  onPress('cancel', 'outcome', async () => {
+    const { id, cancelled } = await post('cancel', { id: chosen });
+    return [el('p', `Batch ${id}: cancelled ${plural(cancelled, 'subtask')}. What is done stays done.`)];
+  });
+  // People who type a longer --time in the form expect a retry to use it.
+  byId('options').addEventListener('input', () => { field('retry-options').value = field('options').value; });
   byId('batch-form').addEventListener('input', () => showSplit(about.dir));
   showSplit(about.dir);
 }
@@ -60,24 +82,10 @@ function showSplit(dir) {
   byId('split').textContent = `${subtasks}, run in ${dir}. Each finds its items in $SFABRIC_FIRST and $SFABRIC_LAST.`;
 }
 
-/** @param {Receipt} receipt */
-function describe({ id, submitted, left }) {
-  if (left) return notice(`batch ${id}: the queue is full, so ${count(left)} subtasks go in as jobs end, while sfabric web runs`);
-  if (!submitted) return notice(`batch ${id} was already submitted, and nothing is submitted twice; tick the box to run it again`);
-  return el('p.good', `Batch ${id}: submitted ${plural(submitted, 'subtask')}.`);
-}
-
-/** @param {BatchStatus} status */
-function showProgress({ id, items, items_done: done, subtasks, states, reasons, failures, warnings }) {
-  const present = STATES.filter((state) => states[state]);
-  byId('progress-title').textContent = `Batch ${id}`;
-  Object.assign(byId('retry'), { value: id, hidden: !states.failed && !states.unsubmitted });
-  byId('progress').replaceChildren(
-    el('p', el('b.big', `${Math.floor(100 * done / items)}%`), ` ${count(done)} of ${plural(items, 'item')} done`),
-    meter(...present.map((state) => /** @type {[string, number]} */ ([state, states[state] / subtasks]))),
-    el('p.keys', ...present.map((state) => key(state, `${count(states[state])} ${state}`))),
-    ...Object.entries(reasons ?? {}).map(([reason, pending]) => muted(`${count(pending)} pending with the reason ${reason}`)),
-    ...(warnings ?? []).map(notice),
-    failures.length ? table(['Failed subtask', 'Items', 'Job', 'Why'], failures.map((f) => [String(f.subtask), `${f.first}–${f.last}`, f.job, f.why])) : '',
-    more({ rows: failures, total: states.failed }));
+/** @param {Receipt} receipt @param {string} ifNothing what to say if no subtask was submitted @param {string} [how] */
+function describe({ id, submitted, left, warnings }, ifNothing, how = '') {
+  const notices = (warnings ?? []).map(notice);
+  if (left) return [notice(`batch ${id}: the queue is full, so ${count(left)} subtasks go in as jobs end, while sfabric web runs`), ...notices];
+  if (!submitted) return [notice(`batch ${id} ${ifNothing}`), ...notices];
+  return [el('p.good', `Batch ${id}: submitted ${plural(submitted, 'subtask')}${how}.`), ...notices];
 }

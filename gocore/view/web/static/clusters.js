@@ -1,16 +1,20 @@
 // @ts-check
 // The Clusters tab: what each cluster publishes.
-import { feed, get } from './api.js';
+import { get } from './api.js';
 import { byId, count, el, facts, meter, muted, notice, plural } from './dom.js';
+import { Feed } from './feed.js';
 
 const PILLS = new Map([['up', 'done'], ['stale', 'pending'], ['unreachable', 'failed']]);
 
 export function startClusters() {
-  feed('clusters', 15, () => get('clusters'), ({ clusters, note }) => {
-    if (note) byId('clusters-problem').append(notice(note));
-    const alone = el('div.tile.empty', muted('No other cluster is known. Clusters on the same slurmdbd appear here once they run sfabric serve; name others under [dispatch.clusters] in fabric.toml.'));
-    byId('clusters').replaceChildren(...clusters.map(tile), clusters.length === 1 ? alone : '');
-  });
+  new Feed({ name: 'clusters', source: 'A cluster, or slurmdbd,', seconds: 15, load: (signal) => get('clusters', {}, signal), show });
+}
+
+/** @param {Replies['clusters']} reply */
+function show({ clusters, note }) {
+  const alone = el('div.tile.empty', muted('No other cluster is known. Clusters on the same slurmdbd appear here once they run sfabric serve; name others under [dispatch.clusters] in fabric.toml.'));
+  byId('clusters').replaceChildren(...clusters.map(tile), clusters.length === 1 ? alone : '');
+  return note;
 }
 
 /** @param {Cluster} cluster */
@@ -22,8 +26,9 @@ const tile = (cluster) => el('div.tile',
 function capacity({ groups, totals, queued_cpus: queued, bandwidth, software, links }) {
   /** @param {string} resource */
   function used(resource, unit = 1) {
-    const { amount, used } = totals[resource];
-    return amount ? el('span.gauge', meter(['got', used / amount]), `${count(used / unit)} of ${count(amount / unit)}`) : '';
+    const { amount, used, held } = totals[resource];
+    const text = `${count(used / unit)} of ${count(amount / unit)}${held ? `, and ${count(held / unit)} held` : ''}`;
+    return amount ? el('span.gauge', meter(['got', used / amount], ['pending', held / amount]), text) : '';
   }
   const rates = (bandwidth ?? []).filter((rate, i, all) => Math.round(rate.gbps) !== Math.round(all[i + 1]?.gbps));
   return facts([

@@ -67,3 +67,27 @@ export function key(kind, text, colour) {
   if (colour) swatch.style.setProperty('--fill', colour);
   return el('span.key', swatch, text);
 }
+
+/** Waits for a pause in typing. @param {HTMLElement} input @param {() => void} action */
+export function afterTyping(input, action) {
+  let timer = 0;
+  input.addEventListener('input', () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, 250);
+  });
+}
+
+/**
+ * Lists some rows, and a button that adds as many again.
+ * @template Item
+ * @param {Item[]} items @param {number} step @param {(item: Item) => HTMLElement} row @returns {HTMLElement[]}
+ */
+export function paged(items, step, row) {
+  const rows = items.slice(0, step).map(row), rest = items.slice(step);
+  const next = button('button.quiet', () => {
+    const added = paged(rest, step, row);
+    next.replaceWith(...added);
+    added[0].focus();
+  }, `Show more (${count(rest.length)} left)`);
+  return rest.length ? [...rows, next] : rows;
+}

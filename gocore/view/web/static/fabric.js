@@ -1,13 +1,14 @@
 // @ts-check
-// The Fabric tab: keeps the map's data fresh, and marks a job or a cable on it.
-import { feed, get } from './api.js';
-import { button, byId, el, more, notice } from './dom.js';
+// The Fabric tab: keeps the map's data fresh, and shows a job, a fault or a match on it.
+import { get } from './api.js';
+import { button, byId, count, el, paged } from './dom.js';
+import { Feed } from './feed.js';
 import { startJobs } from './jobs.js';
 import { MapView } from './map.js';
+import { startSearch } from './search.js';
+import { groupSpot, hostSpot } from './spots.js';
 
-/** @typedef {import('./paint.js').Marks} Marks */
-
-const MOST_CABLES = 200;
+const FAULTS_AT_ONCE = 200;
 
 /** @param {About} about */
 export function startFabric(about) {
@@ -16,61 +17,71 @@ export function startFabric(about) {
   let map;
   /** @type {Map<string, number> | null} */
   let loads = null;
-  /** @type {(map: FabricMap) => Marks | null} */
-  let mark = () => null;
-  let states = { version: '', letters: '' };
+  /** @type {Explanation | null} */
+  let job = null;
+  const noStates = { version: '', letters: '', off_map: '' };
+  let states = noStates;
 
   function draw() {
-    if (map) view.show({ map, loads, letters: states.version === map.version ? states.letters : '', marks: mark(map) });
+    if (!map) return;
+    const { letters, off_map: offMap } = states.version === map.version ? states : noStates;
+    const marks = job && { hosts: indexes(map, job.hosts), shadow: indexes(map, job.shadow_hosts) };
+    view.show({ map, loads, letters, offMap, marks });
   }
 
-  /** @param {Cable} cable */
-  function showCable(cable) {
-    const chosen = map;
-    mark = (now) => (now === chosen ? { ...cable, hosts: new Set(), shadow: new Set(), label: `${cable.rate}, not ${cable.expected}` } : null);
-    view.zoom(-1);
-    draw();
-  }
-
-  const refreshStates = feed('states', 5, async () => (map && !about.foreign ? get('states') : states), (fresh) => {
-    states = fresh;
-    draw();
+  const statesFeed = new Feed({
+    name: 'states', source: 'slurmctld', seconds: 5,
+    load: async (signal) => (map && !about.foreign ? get('states', {}, signal) : states),
+    show(fresh) {
+      states = fresh;
+      draw();
+    },
   });
-  feed('map', 5, () => get('fabric', { have: map?.version ?? '' }), (survey) => {
-    loads = survey.uplinks && new Map(Object.entries(survey.uplinks));
-    if (survey.note) byId('map-problem').append(notice(survey.note));
-    if (survey.map) {
-      map = survey.map;
-      listCables(map.degraded, showCable);
-      refreshStates();
-    }
-    draw();
+  new Feed({
+    name: 'map', source: 'The store, or sfabric serve,', seconds: 5,
+    load: (signal) => get('fabric', { have: map?.version ?? '' }, signal),
+    show(survey) {
+      loads = survey.uplinks && new Map(Object.entries(survey.uplinks));
+      if (survey.map) {
+        map = survey.map;
+        listFaults(map.faults, (fault) => view.reveal(fault));
+        statesFeed.restart();
+      }
+      draw();
+      return survey.note;
+    },
   });
-  const chooseJobOn = startJobs((job) => {
-    mark = (now) => job && marksOf(now, job);
+  startSearch((spot, version) => version === map?.version && view.reveal(spot));
+  const chooseJobOn = startJobs((chosen) => {
+    const moved = chosen?.node_list !== job?.node_list;
+    job = chosen;
     draw();
+    if (!map || !moved) return;
+    view.pick(job && bottleneck(map, job));
+    view.bringIntoView([...indexes(map, job && job.hosts)]);
   });
 }
 
-/** @param {FabricMap} map @param {Explanation} job @returns {Marks} */
-function marksOf(map, job) {
-  /** @param {string[] | null} names */
-  function indexes(names) {
-    const wanted = new Set(names);
-    return new Set([...map.names.keys()].filter((host) => wanted.has(map.names[host])));
-  }
-  const [, part, name] = /^(cable|uplink) of (.*)$/s.exec(job.bottleneck) ?? [];
-  return {
-    hosts: indexes(job.hosts), shadow: indexes(job.shadow_hosts), label: `bottleneck of job ${job.job}`,
-    host: part === 'cable' ? map.names.indexOf(name) : -1,
-    group: part === 'uplink' ? map.groups.findIndex((group) => group.name === name) : -1,
-  };
+/** @param {FabricMap} map @param {string[] | null} names */
+function indexes(map, names) {
+  const wanted = new Set(names);
+  return new Set([...map.names.keys()].filter((host) => wanted.has(map.names[host])));
 }
 
-/** @param {Cable[]} cables @param {(cable: Cable) => void} choose */
-function listCables(cables, choose) {
-  const rows = cables.slice(0, MOST_CABLES).map((cable) => button('button.row', () => choose(cable),
-    el('span.grow', `${cable.from} to ${cable.to}`), el('span.bad', cable.rate), el('span.muted', `not ${cable.expected}`)));
-  byId('cables-card').hidden = cables.length === 0;
-  byId('cables').replaceChildren(...rows, more({ rows, total: cables.length }));
+/** @param {FabricMap} map @param {Explanation} job @returns {Spot | null} */
+function bottleneck(map, job) {
+  const [, part, owner] = /^(cable|uplink) of (.*)$/s.exec(job.bottleneck) ?? [];
+  const name = `Bottleneck of job ${job.label}: ${job.bottleneck}`;
+  const host = map.names.indexOf(owner), group = map.groups.findIndex((g) => g.name === owner);
+  if (part === 'cable' && host >= 0) return { ...hostSpot(map, host), name };
+  if (part === 'uplink' && group >= 0) return { ...groupSpot(map, group), part, name };
+  return null;
+}
+
+/** @param {Fault[]} faults @param {(fault: Fault) => void} choose */
+function listFaults(faults, choose) {
+  byId('faults-card').hidden = faults.length === 0;
+  byId('faults-title').textContent = `Faults (${count(faults.length)})`;
+  byId('faults').replaceChildren(...paged(faults, FAULTS_AT_ONCE, (fault) => button('button.row', () => choose(fault),
+    el('span', fault.name), el('span.bad', fault.problem))));
 }

@@ -1,7 +1,8 @@
 // @ts-check
 // The list of jobs, and the explanation of the chosen one.
-import { afterTyping, feed, get } from './api.js';
-import { button, byId, count, el, facts, field, key, meter, more, muted, notice, plural, when } from './dom.js';
+import { get } from './api.js';
+import { afterTyping, button, byId, count, el, facts, field, key, meter, more, muted, notice, plural, when } from './dom.js';
+import { Feed } from './feed.js';
 
 const TERMS = Object.entries({
   slowdown: 'its own slowdown', harm: 'harm to others', scarcity: 'scarce fast nodes', fragmentation: 'broken-up leaves', hosts: 'busy or weak nodes',
@@ -13,46 +14,59 @@ const TERMS = Object.entries({
  */
 export function startJobs(onChoice) {
   const filter = field('job-filter');
-  let chosen = '', choices = 0;
+  let chosen = '';
 
-  const refreshJob = feed('job', 10, async () => ({ choices, job: await get('job', { id: chosen }) }), ({ job }) => {
-    byId('job').replaceChildren(...explain(job));
-    onChoice(job);
+  const card = new Feed({
+    name: 'job', source: 'slurmctld', seconds: 10,
+    load: (signal) => get('job', { id: chosen }, signal),
+    show(job) {
+      byId('job-title').textContent = `Job ${job.label}`;
+      byId('job').replaceChildren(...explain(job));
+      onChoice(job);
+      return job.unknown;
+    },
   });
 
   function markRow() {
     for (const row of byId('jobs').querySelectorAll('button')) row.ariaPressed = String(row.value === chosen);
   }
 
-  /** @param {string} id "" for none */
-  function choose(id) {
-    [chosen, choices] = [id, choices + 1]; // the count makes the same job new to the feed
+  /** @param {string} id "" for none @param {string} label as squeue prints it */
+  function choose(id, label = id) {
+    chosen = id;
     byId('job-card').hidden = !id;
-    byId('job-title').textContent = `Job ${id}`;
+    byId('job-title').textContent = `Job ${label}`;
     byId('job').replaceChildren();
     markRow();
     onChoice(null);
-    refreshJob();
+    card.restart();
+    byId('job-card').scrollIntoView({ block: 'nearest' });
   }
 
-  afterTyping(filter, feed('jobs', 10, () => get('jobs', { filter: filter.value }), (jobs) => {
-    const none = muted('No job to list. Type the id of one that has ended, and press Enter.');
-    byId('jobs').replaceChildren(...jobs.rows.map((job) => jobRow(job, choose)), jobs.total ? more(jobs) : none);
-    markRow();
-  }));
+  const list = new Feed({
+    name: 'jobs', source: 'slurmctld', seconds: 10,
+    load: (signal) => get('jobs', { filter: filter.value }, signal),
+    show(jobs) {
+      const none = muted('No job to list. Type the id of one that has ended, and press Enter.');
+      byId('jobs').replaceChildren(...jobs.rows.map((job) => jobRow(job, choose)), jobs.total ? more(jobs) : none);
+      markRow();
+    },
+  });
+  afterTyping(filter, list.refresh);
   byId('job-close').addEventListener('click', () => choose(''));
   byId('job-form').addEventListener('submit', (event) => {
     event.preventDefault();
     if (/^\d+(_\d+)?$/.test(filter.value.trim())) choose(filter.value.trim());
   });
-  return (node) => get('jobs', { node }).then(({ rows }) => choose(rows[0]?.id ?? ''), () => choose('')); // the list shows any problem
+  return (node) => get('jobs', { node }).then(({ rows }) => choose(rows[0]?.id ?? '', rows[0]?.label), () => choose('')); // the list shows any problem
 }
 
-/** @param {Job} job @param {(id: string) => void} choose */
+/** @param {Job} job @param {(id: string, label: string) => void} choose */
 function jobRow(job, choose) {
-  const row = button('button.row', () => choose(job.id),
+  const atWork = ['RUNNING', 'CONFIGURING'].includes(job.state);
+  const row = button('button.row', () => choose(job.id, job.label),
     el('b', job.label), el('span.grow', job.name), el('span.muted', [job.user, job.qos].filter(Boolean).join(' · ')),
-    job.state === 'PENDING' ? el('span.pill.pending', 'pending') : el('span.pill', plural(job.nodes, 'node')));
+    atWork ? el('span.pill', plural(job.nodes, 'node')) : el('span.pill.pending', job.state.toLowerCase()));
   return Object.assign(row, { value: job.id, title: `${job.name}, ${job.state.toLowerCase()}` });
 }
 
@@ -62,7 +76,8 @@ function explain(job) {
   return [
     el('p.lead', job.summary || (job.state === 'PENDING' ? 'sfabric does not hold it back' : '')),
     facts([
-      ['State', (job.state ?? 'ended').toLowerCase()], ["Slurm's reason", job.reason],
+      ['Name', job.name], ['User', job.user],
+      ['State', job.unknown ? 'unknown' : (job.state ?? 'ended').toLowerCase()], ["Slurm's reason", job.reason],
       ['Planned start', job.planned_start && when(job.planned_start)], ['Started', placement && when(placement.started)],
       ['Nodes', job.node_list], ['Traffic', placement?.traffic],
       ["sfabric's choice", shadow && `${shadow.nodes}, bottleneck ${shadow.bottleneck}`],

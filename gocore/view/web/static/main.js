@@ -5,6 +5,7 @@ import { startBatches } from './batches.js';
 import { startClusters } from './clusters.js';
 import { byId } from './dom.js';
 import { startFabric } from './fabric.js';
+import { Feed } from './feed.js';
 import { startNodes } from './nodes.js';
 
 function showTab() {
@@ -21,6 +22,7 @@ get('about').then((about) => {
   byId('who').textContent = [about.user, about.cluster].filter(Boolean).join(' on ');
   document.title = ['sfabric', about.cluster].filter(Boolean).join(': ');
   for (const start of [startFabric, startBandwidth, startNodes, startClusters, startBatches]) start(about);
+  new Feed({ name: 'about', source: 'sfabric web', seconds: 10, load: (signal) => get('about', {}, signal), show: ({ note }) => note });
   addEventListener('hashchange', showTab);
   showTab();
 }, (error) => document.body.append(problem(error)));

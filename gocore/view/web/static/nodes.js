@@ -1,7 +1,8 @@
 // @ts-check
 // The Nodes tab: one resource's queue.
-import { afterTyping, feed, get } from './api.js';
-import { byId, count, el, field, meter, more, muted, notice, percent, table } from './dom.js';
+import { get } from './api.js';
+import { afterTyping, byId, count, el, field, meter, more, muted, percent, table } from './dom.js';
+import { Feed } from './feed.js';
 
 const RESOURCES = ['cpu', 'memory', 'io', 'disk', 'net'];
 
@@ -9,7 +10,10 @@ const RESOURCES = ['cpu', 'memory', 'io', 'disk', 'net'];
 export function startNodes(about) {
   const [by, profile, filter] = ['by', 'profile', 'node-filter'].map(field);
   profile.append(...about.profiles.map((name) => el('option', name)));
-  const refresh = feed('nodes', 10, () => get('nodes', { by: by.value, profile: profile.value, filter: filter.value }), show);
+  const { refresh } = new Feed({
+    name: 'nodes', source: 'sfabric serve', seconds: 10, show,
+    load: (signal) => get('nodes', { by: by.value, profile: profile.value, filter: filter.value }, signal),
+  });
   by.addEventListener('change', refresh);
   profile.addEventListener('change', refresh);
   afterTyping(filter, refresh);
@@ -18,17 +22,20 @@ export function startNodes(about) {
 
 /** @param {Queue} queue */
 function show({ nodes, counts, thresholds }) {
-  if (!counts.queued && !counts.held) {
-    byId('nodes-problem').append(notice('no agent is reporting; on each node, run: systemctl enable --now sfabric-agent'));
-  }
   const limits = Object.entries(thresholds).map(([resource, limit]) => `${resource} ${percent(limit)}`).join(', ');
   byId('nodes').replaceChildren(
     muted(`${count(counts.queued)} in the queue, least used and strongest first; ${count(counts.held)} held; ${count(counts.silent)} silent. Thresholds: ${limits || 'none'}.`),
-    table(['Rank', 'Node', ...RESOURCES, 'Strength', 'State'], nodes.rows.map((node) => [
-      String(node.rank ?? '–'), Object.assign(el('b', node.name), { title: node.kind ?? '' }),
-      ...RESOURCES.map((resource) => use(node.load[resource], thresholds[resource])), strength(node), state(node),
-    ])),
-    more(nodes));
+    ...section('Held', nodes.held, thresholds), ...section('Silent', nodes.silent, thresholds), ...section('In the queue', nodes.queued, thresholds));
+  return counts.queued || counts.held ? '' : 'no agent is reporting; on each node, run: systemctl enable --now sfabric-agent';
+}
+
+/** @param {string} title @param {Rows<QueueNode>} nodes @param {Record<string, number>} thresholds */
+function section(title, nodes, thresholds) {
+  const rows = nodes.rows.map((node) => [
+    String(node.rank ?? '–'), Object.assign(el('b', node.name), { title: node.kind ?? '' }), state(node),
+    ...RESOURCES.map((resource) => use(node.load[resource], thresholds[resource])), strength(node),
+  ]);
+  return rows.length ? [el('h3', title), el('div.scroll', table(['Rank', 'Node', 'State', ...RESOURCES, 'Strength'], rows)), more(nodes)] : [];
 }
 
 /** @param {number | null} share @param {number} [limit] */

@@ -2,7 +2,7 @@
 // Draws a laid-out fabric on a canvas.
 import { percent } from './dom.js';
 import { corner } from './layout.js';
-import { LOADS, RED, loadColour, speedColour, theme } from './palette.js';
+import { LOADS, PICKED, RED, loadColour, speedColour, theme } from './palette.js';
 
 /**
  * @typedef {import('./layout.js').Box} Box
@@ -11,18 +11,21 @@ import { LOADS, RED, loadColour, speedColour, theme } from './palette.js';
  * @typedef {object} Marks  What is picked out, by index; the rest fades.
  * @property {Set<number>} hosts
  * @property {Set<number>} shadow  the hosts that sfabric would have chosen
- * @property {number} host  whose cable the label points at, or -1
- * @property {number} group  whose uplink it points at, or -1
- * @property {string} label
  *
  * @typedef {object} Scene
  * @property {FabricMap} map
  * @property {string} letters  each host's state; empty if none is known
+ * @property {string} offMap  the state of each of Slurm's other nodes
  * @property {Map<string, number> | null} loads
  * @property {Marks | null} marks
  */
 
 const FADED = 0.4;
+const GREY = '#7b8594';
+const LARGEST_NAME = 13; // pixels
+
+/** @param {number} size @param {string} family */
+const nameFont = (size, family) => `600 ${size}px ${family}`;
 
 class Painter {
   /** @param {CanvasRenderingContext2D} pen @param {Scene} scene @param {Layout} layout */
@@ -31,10 +34,10 @@ class Painter {
     this.scene = scene;
     this.layout = layout;
     this.theme = theme();
-    this.sickHosts = new Set(scene.map.degraded.map((cable) => cable.host));
-    this.sickGroups = new Set(scene.map.degraded.map((cable) => cable.group));
-    /** @type {number[] | null} where the label points */
-    this.target = null;
+    const { faults } = scene.map, groupsWith = (/** @type {string} */ part) => new Set(faults.filter((f) => f.part === part).map((f) => f.group));
+    this.sickHosts = new Set(faults.flatMap((fault) => fault.hosts ?? []));
+    this.sickSwitches = groupsWith('switch');
+    this.sickUplinks = groupsWith('uplink');
   }
 
   /** @param {string} colour @param {number} x @param {number} y @param {number} w @param {number} h */
@@ -51,13 +54,13 @@ class Painter {
    * @param {string} text @param {string} colour @param {number} x @param {number} y @param {number} width */
   write(text, colour, x, y, width, size = 11) {
     const { pen } = this;
-    pen.font = `600 ${size}px ${this.theme.font}`;
+    pen.font = nameFont(size, this.theme.font);
     const share = width / pen.measureText(text).width;
     pen.fillStyle = colour;
     pen.fillText(share >= 0.9 ? text : `…${text.slice(text.length - Math.floor(share * text.length) + 1)}`, x, y + 0.5, width);
   }
 
-  /** The sign of a degraded cable. @param {number} x @param {number} y @param {number} radius */
+  /** The sign of a fault. @param {number} x @param {number} y @param {number} radius */
   warn(x, y, radius) {
     this.fill(this.theme.card, x - radius - 1, y - radius - 1, 2 * radius + 2, 2 * radius + 2, radius + 1);
     this.fill(RED, x - radius, y - radius, 2 * radius, 2 * radius, radius);
@@ -79,108 +82,119 @@ class Painter {
   switches(box) {
     const group = this.scene.map.groups[box.group], top = box.y + box.stem, named = box.bar > 12;
     const colour = group.parent < 0 && !box.columns ? '#4a576c' : speedColour(group.speed);
-    this.fill(colour, box.x, top, box.w - (named ? 0 : 1), box.bar - (box.columns ? 1 : 0), named ? 4 : 0);
-    if (named) this.write(group.name, '#fff', box.x + box.w / 2, top + box.bar / 2, box.w - 6, box.bar >= 24 ? 13 : 11);
+    this.fill(this.sickSwitches.has(box.group) ? RED : colour, box.x, top, box.w - (named ? 0 : 1), box.bar - (box.columns ? 1 : 0), named ? 4 : 0);
+    if (named) this.write(group.name, '#fff', box.x + box.w / 2, top + box.bar / 2, box.w - 6, box.bar >= 24 ? LARGEST_NAME : 11);
   }
 
   /** A stem in the colour of the load, and a gauge of it along the switches. @param {Box} box */
   uplink(box) {
-    const { map, loads, marks } = this.scene, load = loads?.get(map.groups[box.group].name) ?? 0;
+    const { map, loads } = this.scene, load = loads?.get(map.groups[box.group].name) ?? 0;
     const middle = Math.round(box.x + box.w / 2), roomy = box.stem >= 14, width = (roomy ? 4 : 2) * (load ? 1.5 : 0.5);
     this.fill(loadColour(load), middle - Math.floor(width / 2), box.y, width, box.stem);
     this.fill(loadColour(load), box.x, box.y + box.stem - 3, Math.min(load, 1) * box.w, 3);
     if (load && roomy && box.w >= 56) this.write(percent(load), this.theme.ink, middle + 21, box.y + box.stem / 2 - 1, 32, box.stem >= 24 ? 13 : 11);
-    if (this.sickGroups.has(box.group)) this.warn(middle - (roomy ? 12 : 5), box.y + box.stem / 2 - 1, roomy ? 5.5 : 2.5);
-    if (marks?.group === box.group) this.target = [middle, box.y + box.stem / 2, box.stem / 2];
+    if (this.sickUplinks.has(box.group)) this.warn(middle - (roomy ? 12 : 5), box.y + box.stem / 2 - 1, roomy ? 5.5 : 2.5);
   }
 
   /** @param {number} host @param {number} x @param {number} y the corner of its cell */
   host(host, x, y) {
-    const { pen, scene: { map, letters, marks }, layout: { cell } } = this;
-    const inset = cell >= 32 ? 3 : cell >= 12 ? 1 : 0, size = cell - (2 * inset || Number(cell > 4)), radius = inset && inset + 2;
+    const { pen, scene: { map, letters, marks }, layout: { cell, cellWidth, hostNames } } = this;
+    const inset = cell >= 32 ? 3 : cell >= 12 ? 1 : 0, radius = inset && inset + 2;
+    const h = cell - (2 * inset || Number(cell > 4)), w = h + cellWidth - cell;
     const state = letters[host], marked = marks?.hosts.has(host), alpha = marks?.hosts.size && !marked ? FADED : 1;
-    const colour = state === 'u' || state === '?' ? '#7b8594' : speedColour(map.speeds[host]);
+    const colour = state === 'u' || state === '?' ? GREY : speedColour(map.speeds[host]);
     [x, y] = [x + inset, y + inset];
-    if (marked && inset) this.fill(this.theme.ink, x - 1, y - 1, size + 2, size + 2, radius + 1);
+    if (marked && inset) this.fill(this.theme.ink, x - 1, y - 1, w + 2, h + 2, radius + 1);
     const solid = marked || state === 'b', border = marked ? Math.min(inset, 2) : 0;
     pen.globalAlpha = alpha * (solid ? 1 : state ? 0.2 : 0.45);
-    this.fill(marked && !inset ? this.theme.ink : colour, x + border, y + border, size - 2 * border, size - 2 * border, radius - border);
+    this.fill(marked && !inset ? this.theme.ink : colour, x + border, y + border, w - 2 * border, h - 2 * border, radius - border);
     pen.globalAlpha = alpha;
-    if (state === 'p' && !marked) this.fill(colour, x, y + Math.ceil(0.65 * size), size, Math.floor(0.35 * size), radius);
-    if (state === 'u') this.strike(x, y, size);
-    if (cell >= 36) this.write(map.names[host], solid && alpha === 1 ? '#fff' : this.theme.ink, x + size / 2, y + size / 2, size - 6, cell >= 48 ? 12 : 10);
+    if (state === 'p' && !marked) this.fill(colour, x, y + Math.ceil(0.65 * h), w, Math.floor(0.35 * h), radius);
+    if (state === 'u') this.strike(x, y, w, h);
+    if (hostNames) this.write(map.names[host], solid && alpha === 1 ? '#fff' : this.theme.ink, x + w / 2, y + h / 2, w - 6, cellWidth >= 48 ? 12 : 10);
     pen.globalAlpha = 1;
-    if (marks?.shadow.has(host)) this.dash(x, y, size);
-    if (marks?.host === host) this.target = [x + size / 2, y + size / 2, size / 2];
+    if (marks?.shadow.has(host)) this.dash(x, y, w, h);
   }
 
-  /** @param {number} x @param {number} y @param {number} size */
-  strike(x, y, size) {
-    const { pen } = this, margin = size / 8;
-    pen.strokeStyle = '#7b8594';
+  /** @param {number} x @param {number} y @param {number} w @param {number} h */
+  strike(x, y, w, h) {
+    const { pen } = this, margin = h / 8;
+    pen.strokeStyle = GREY;
     pen.lineWidth = 1.5;
     pen.beginPath();
-    pen.moveTo(x + margin, y + size - margin);
-    pen.lineTo(x + size - margin, y + margin);
+    pen.moveTo(x + margin, y + h - margin);
+    pen.lineTo(x + w - margin, y + margin);
     pen.stroke();
   }
 
-  /** @param {number} x @param {number} y @param {number} size */
-  dash(x, y, size) {
+  /** @param {number} x @param {number} y @param {number} w @param {number} h */
+  dash(x, y, w, h) {
     const { pen } = this;
     pen.strokeStyle = this.theme.ink;
-    pen.lineWidth = size > 10 ? 2 : 1;
+    pen.lineWidth = h > 10 ? 2 : 1;
     pen.setLineDash([3, 2]);
-    pen.strokeRect(x, y, size, size);
+    pen.strokeRect(x, y, w, h);
     pen.setLineDash([]);
   }
 
   /** @param {Box} box */
   hosts(box) {
-    const { first, end } = this.scene.map.groups[box.group], { cell } = this.layout;
+    const { first, end } = this.scene.map.groups[box.group], { cell, cellWidth } = this.layout;
     for (let host = first; host < end; host++) {
-      const [x, y] = corner(box, cell, host - first);
+      const [x, y] = corner(box, this.layout, host - first);
       this.host(host, x, y);
     }
     const radius = Math.min(Math.max(cell / 4, 2.5), 8);
     for (let host = first; host < end; host++) {
       if (!this.sickHosts.has(host)) continue;
-      const [x, y] = corner(box, cell, host - first);
-      this.warn(x + cell - radius - 1, y + radius + 1, radius);
+      const [x, y] = corner(box, this.layout, host - first);
+      this.warn(x + cellWidth - radius - 1, y + radius + 1, radius);
     }
   }
 
-  /** A tag beside its target, on whichever side has room. @param {string} text @param {number[]} target @param {number} width the canvas's */
-  label(text, [x, y, reach], width) {
-    const { pen, theme: { ink, card, font } } = this;
-    pen.font = `600 12px ${font}`;
-    const w = pen.measureText(text).width + 16, left = Math.min(Math.max(x - w / 2, 0), width - w);
-    const below = y - reach < 40, edge = below ? y + reach : y - reach, top = below ? edge + 7 : edge - 29;
-    this.fill(card, left - 1, top - 1, w + 2, 24, 6);
-    this.fill(ink, left, top, w, 22, 5);
+  /** A ring covers no name, as a tag would. @param {number} x @param {number} y @param {number} w @param {number} h */
+  ring(x, y, w, h) {
+    const { pen } = this;
     pen.beginPath();
-    pen.moveTo(x - 7, below ? top : top + 22);
-    pen.lineTo(x, below ? edge - 3 : edge + 3);
-    pen.lineTo(x + 7, below ? top : top + 22);
-    pen.fill();
-    this.write(text, card, left + w / 2, top + 11, w, 12);
+    pen.roundRect(x, y, w, h, 5);
+    Object.assign(pen, { strokeStyle: this.theme.card, lineWidth: 5 }).stroke();
+    Object.assign(pen, { strokeStyle: PICKED, lineWidth: 3 }).stroke();
+  }
+
+  /** Rings as much of a spot as lies in a box. @param {Spot} spot @param {Box} box */
+  pick({ part, group, hosts }, box) {
+    const { first, end } = this.scene.map.groups[box.group], { cell, cellWidth } = this.layout;
+    if (part === 'switch' && group === box.group) this.ring(box.x, box.y + box.stem, box.w, box.bar);
+    if (part === 'uplink' && group === box.group) this.ring(Math.round(box.x + box.w / 2) - 6, box.y - 2, 12, box.stem + 2);
+    for (const host of box.columns ? hosts ?? [] : []) {
+      const [x, y] = corner(box, this.layout, host - first);
+      if (first <= host && host < end) this.ring(x, y, cellWidth, cell);
+    }
   }
 }
 
-/** @param {HTMLCanvasElement} canvas @param {number} width @param {Scene} scene @param {Layout} layout */
-export function paint(canvas, width, scene, layout) {
+/** @param {HTMLCanvasElement} canvas */
+const penOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+
+/** @param {HTMLCanvasElement} canvas @returns {import('./layout.js').Measure} */
+export function measureName(canvas) {
+  const pen = Object.assign(penOf(canvas), { font: nameFont(LARGEST_NAME, theme().font) });
+  return (name) => Math.ceil(pen.measureText(name).width) + 14;
+}
+
+/** @param {HTMLCanvasElement} canvas @param {number} width @param {Scene} scene @param {Layout} layout @param {Spot | null} picked */
+export function paint(canvas, width, scene, layout, picked) {
   const height = layout.top.h + 4, scale = Math.min(devicePixelRatio, 16000 / height); // browsers refuse a taller canvas
   Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+  const pen = Object.assign(penOf(canvas), { textAlign: 'center', textBaseline: 'middle' });
   pen.scale(scale, scale);
-  Object.assign(pen, { textAlign: 'center', textBaseline: 'middle' });
-  const painter = new Painter(pen, scene, layout);
-  for (const box of layout.boxes.filter(({ group }) => group >= 0)) {
+  const painter = new Painter(pen, scene, layout), boxes = layout.boxes.filter(({ group }) => group >= 0);
+  for (const box of boxes) {
     if (box.columns) painter.hosts(box);
     else painter.ground(box);
     painter.switches(box);
     if (scene.map.groups[box.group].parent >= 0) painter.uplink(box);
   }
-  if (scene.marks && painter.target) painter.label(scene.marks.label, painter.target, width);
+  if (picked) for (const box of boxes) painter.pick(picked, box);
 }

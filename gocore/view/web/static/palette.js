@@ -12,6 +12,9 @@ export const speedColour = (speed) => GENERATIONS.get(speed) ?? '#6b7a90';
 
 export const RED = '#e0312d';
 
+/** The ring around what is picked; style.css has it too. */
+export const PICKED = '#ff00c8';
+
 /** @type {[number, string, string][]} the least load, its colour and its name */
 export const LOADS = [[0, '#a9b3c2', 'idle'], [0.001, '#e9bd27', 'below 50%'], [0.5, '#f0821e', 'below 90%'], [0.9, RED, '90% or more']];
 

@@ -1,0 +1,84 @@
+// @ts-check
+// Keeps a panel fresh, and says when it is not.
+import { problem } from './api.js';
+import { byId, muted, notice } from './dom.js';
+
+const LOADING_MS = 300; // a quicker first answer needs no word
+const LATE_MS = 3000;
+const LONGEST_PAUSE_MS = 60000;
+
+/**
+ * Loads a value again and again while its panel can be seen. What is amiss goes in
+ * `#NAME-problem`, and elements with `data-from=NAME` fade while their figures are old.
+ * @template Value
+ */
+export class Feed {
+  request = new AbortController();
+  /** @type {number[]} */
+  timers = [];
+  /** The value on show, as JSON, with its time and its note. */
+  shown = { text: '', at: new Date(), note: '' };
+  failed = false;
+
+  /**
+   * @param {object} panel
+   * @param {string} panel.name
+   * @param {string} panel.source who has to answer, such as slurmctld
+   * @param {number} panel.seconds between loads
+   * @param {(signal: AbortSignal) => Promise<Value>} panel.load
+   * @param {(value: Value) => string | void} panel.show may return a note for the user
+   */
+  constructor(panel) {
+    this.panel = panel;
+    this.box = byId(`${panel.name}-problem`);
+    document.addEventListener('visibilitychange', this.refresh);
+    document.addEventListener('tabchange', this.refresh);
+  }
+
+  /** Loads at once, for a panel that has been emptied to show something else. */
+  restart() {
+    this.shown.text = '';
+    this.failed = false;
+    this.say(null);
+    this.refresh();
+  }
+
+  refresh = async () => {
+    this.request.abort(); // a browser has few connections to spare
+    for (const timer of this.timers) clearTimeout(timer);
+    if (document.hidden || this.box.closest('[hidden]')) return;
+    const { signal } = (this.request = new AbortController()), began = performance.now();
+    this.timers = this.failed ? [] : this.announceWait();
+    const outcome = await this.panel.load(signal).then((value) => ({ value }), (error) => ({ error }));
+    if (signal.aborted) return;
+    for (const timer of this.timers) clearTimeout(timer);
+    // A slow answer lengthens the pause, which spares a busy slurmctld.
+    const pause = Math.max(1000 * this.panel.seconds, Math.min(10 * (performance.now() - began), LONGEST_PAUSE_MS));
+    this.timers = [setTimeout(this.refresh, pause)];
+    this.failed = 'error' in outcome;
+    if ('error' in outcome) this.say(problem(outcome.error), true);
+    else this.accept(outcome.value);
+  };
+
+  announceWait() {
+    const late = setTimeout(() => this.say(notice(`${this.panel.source} has not answered yet.`), true), LATE_MS);
+    return this.shown.text ? [late] : [late, setTimeout(() => this.say(muted('Loading…')), LOADING_MS)];
+  }
+
+  /** @param {Value} value */
+  accept(value) {
+    const text = JSON.stringify(value);
+    // Drawing the same value again would lose the user's focus and selection.
+    const note = text === this.shown.text ? this.shown.note : this.panel.show(value) || '';
+    this.shown = { text, at: new Date(), note };
+    this.say(note ? notice(note) : null);
+  }
+
+  /** @param {HTMLElement | null} message @param {boolean} unanswered whether anything on show is now old */
+  say(message, unanswered = false) {
+    const old = unanswered && this.shown.text !== '';
+    if (old) message?.append(`\nWhat is shown is old, from ${this.shown.at.toLocaleTimeString()}.`);
+    if (this.box.textContent !== (message?.textContent ?? '')) this.box.replaceChildren(message ?? '');
+    for (const part of document.querySelectorAll(`[data-from=${this.panel.name}]`)) part.classList.toggle('old', old);
+  }
+}
