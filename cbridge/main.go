@@ -20,6 +20,7 @@ import (
 	"unsafe"
 
 	"sfabric/gocore/scheduler/engine"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 )
 
@@ -28,21 +29,21 @@ var (
 	_ [unsafe.Sizeof(engine.Offer{})]byte          = [C.sizeof_sfabric_offer_t]byte{}
 	_ [unsafe.Offsetof(engine.Offer{}.Weight)]byte = [unsafe.Offsetof(C.sfabric_offer_t{}.weight)]byte{}
 	_ [unsafe.Sizeof(engine.Share{})]byte          = [C.sizeof_sfabric_share_t]byte{}
-	_ [engine.MaxAttempts]byte                     = [C.SFABRIC_MAX_ATTEMPTS]byte{}
-	_ [engine.Ever]byte                            = [C.SFABRIC_EVER]byte{}
+	_ [policy.Ever]byte                            = [C.SFABRIC_EVER]byte{}
+	_ [policy.AnyVictims]byte                      = [C.SFABRIC_ANY_VICTIMS]byte{}
+	_ [policy.WholeFamily]byte                     = [C.SFABRIC_WHOLE_FAMILY]byte{}
+	_ [policy.NoReservation]byte                   = [C.SFABRIC_NO_RESERVATION]byte{}
 )
 
+// current is set by sfabric_start. Each call defers its Recover, so that no panic
+// crosses into C and the call returns its zero value.
 var current atomic.Pointer[engine.Engine]
 
 func main() {}
 
-// contain keeps a panic from crossing into C. The engine reports its own, so this
-// catches only the translation's, and the call then returns its zero value.
-func contain() { _ = recover() }
-
 //export sfabric_start
 func sfabric_start(abi C.int, given *C.sfabric_setup_t) C.bool {
-	defer contain()
+	defer current.Load().Recover()
 	if abi != C.SFABRIC_ABI {
 		return false
 	}
@@ -66,65 +67,110 @@ func sfabric_start(abi C.int, given *C.sfabric_setup_t) C.bool {
 
 //export sfabric_stop
 func sfabric_stop() {
-	defer contain()
+	defer current.Load().Recover()
 	current.Load().Stop()
 }
 
 //export sfabric_reset
 func sfabric_reset(count C.uint32_t, names, hostnames **C.char) {
-	defer contain()
+	defer current.Load().Recover()
 	current.Load().Reset(goStrings(names, count), goStrings(hostnames, count))
+}
+
+//export sfabric_survey
+func sfabric_survey(given *C.sfabric_survey_t) {
+	defer current.Load().Recover()
+	survey := policy.Survey{NewPass: bool(given.new_pass), Ends: map[uint32]time.Time{}}
+	for _, job := range unsafe.Slice(given.jobs, given.job_cnt) {
+		if job.end == 0 {
+			survey.Pending = append(survey.Pending, uint32(job.id))
+		} else {
+			survey.Ends[uint32(job.id)] = goTime(job.end)
+		}
+	}
+	current.Load().Survey(survey, unsafe.Slice((*uint32)(given.down), given.down_cnt), goTime(given.now))
 }
 
 //export sfabric_plan
 func sfabric_plan(query *C.sfabric_query_t, out *C.sfabric_plan_t) C.bool {
-	defer contain()
+	defer current.Load().Recover()
 	plan, planned := current.Load().Plan(&engine.Query{
-		Job:         goJob(&query.job),
-		Question:    engine.Question(query.question),
-		Min:         int(query.min_nodes),
-		Want:        int(query.want_nodes),
-		Max:         int(query.max_nodes),
-		OwnLayout:   bool(query.own_layout),
-		Backfill:    bool(query.backfill),
-		LeastLoaded: bool(query.least_loaded),
-		Offers:      unsafe.Slice((*engine.Offer)(unsafe.Pointer(query.offers)), query.offer_cnt),
-	})
-	words := int(out.words)
-	bitmaps := unsafe.Slice((*uint64)(out.bitmaps), engine.MaxAttempts*words)
-	for i, attempt := range plan.Attempts {
-		out.attempts[i] = C.sfabric_attempt_t{
-			everything:    attempt.Nodes == nil,
-			no_preemption: C.bool(attempt.NoPreemption),
-			not_before:    C.int64_t(attempt.NotBefore.Unix()),
-		}
-		if attempt.Nodes != nil {
-			bitmap := bitmaps[i*words:][:words]
-			clear(bitmap[copy(bitmap, attempt.Nodes.Words()):])
-		}
+		Query: policy.Query{
+			Job:         goJob(&query.job),
+			Question:    policy.Question(query.question),
+			Min:         int(query.min_nodes),
+			Want:        int(query.want_nodes),
+			Max:         int(query.max_nodes),
+			Flags:       policy.Flags(query.flags),
+			Tasks:       int(query.tasks),
+			LatestStart: goTime(query.latest_start),
+			Comment:     C.GoString(query.comment),
+		},
+		Handle: uintptr(query.job.handle),
+		Offers: unsafe.Slice((*engine.Offer)(unsafe.Pointer(query.offers)), query.offer_cnt),
+	}, goTime(query.job.now))
+	if plan.Wait != nil {
+		setComment(&out.comment[0], plan.Wait.Reason)
+		out.step_aside = C.sfabric_step_aside_t(plan.Wait.StepAside)
 	}
-	out.attempt_cnt = C.uint32_t(len(plan.Attempts))
-	setComment(&out.comment[0], plan.Comment)
+	setAttempts(out, plan.Attempts)
 	return C.bool(planned)
 }
 
-//export sfabric_run
-func sfabric_run(job *C.sfabric_job_t, count C.uint32_t, shares *C.sfabric_share_t, comment *C.char) {
-	defer contain()
-	text := current.Load().Run(new(goJob(job)), unsafe.Slice((*engine.Share)(unsafe.Pointer(shares)), count), comment != nil)
-	if comment != nil {
-		setComment(comment, text)
+// setAttempts lays the attempts, and after them their nodes, in one block of C's memory.
+func setAttempts(out *C.sfabric_plan_t, attempts []engine.Attempt) {
+	if len(attempts) == 0 {
+		return
+	}
+	nodeCount, headers := 1, len(attempts)*C.sizeof_sfabric_attempt_t // one spare, so that an empty list has an address
+	for _, attempt := range attempts {
+		nodeCount += len(attempt.Nodes)
+	}
+	block := C.malloc(C.size_t(headers + nodeCount*C.sizeof_uint32_t))
+	clear(unsafe.Slice((*byte)(block), headers)) // Go looks at the pointers that it overwrites
+	out.attempts, out.attempt_cnt = (*C.sfabric_attempt_t)(block), C.uint32_t(len(attempts))
+	nodes := unsafe.Slice((*uint32)(unsafe.Add(block, headers)), nodeCount)
+	for i, attempt := range attempts {
+		unsafe.Slice(out.attempts, len(attempts))[i] = C.sfabric_attempt_t{
+			everything: attempt.Hosts == nil,
+			node_cnt:   C.uint32_t(len(attempt.Nodes)),
+			nodes:      (*C.uint32_t)(&nodes[0]),
+			preemption: C.sfabric_preemption_t(attempt.Preempt),
+			start:      cTime(attempt.Start),
+			not_before: cTime(attempt.NotBefore),
+		}
+		nodes = nodes[copy(nodes, attempt.Nodes):]
 	}
 }
 
-//export sfabric_end
-func sfabric_end(id C.uint32_t) {
-	defer contain()
-	current.Load().End(uint32(id))
+//export sfabric_reserved
+func sfabric_reserved(count C.uint32_t, nodes *C.uint32_t, start C.int64_t) {
+	defer current.Load().Recover()
+	current.Load().Reserved(unsafe.Slice((*uint32)(nodes), count), goTime(start))
 }
 
-func goJob(job *C.sfabric_job_t) engine.Job {
-	return engine.Job{
+//export sfabric_begin
+func sfabric_begin(job *C.sfabric_job_t, count C.uint32_t, shares *C.sfabric_share_t, comment *C.char) C.bool {
+	defer current.Load().Recover()
+	text, usesSlots := current.Load().Start(new(goJob(job)), uintptr(job.handle), goShares(shares, count), goTime(job.now))
+	setComment(comment, text)
+	return C.bool(usesSlots)
+}
+
+//export sfabric_update
+func sfabric_update(job *C.sfabric_job_t, count C.uint32_t, shares *C.sfabric_share_t, suspended C.bool) {
+	defer current.Load().Recover()
+	current.Load().Update(new(goJob(job)), goShares(shares, count), bool(suspended), goTime(job.now))
+}
+
+//export sfabric_end
+func sfabric_end(id C.uint32_t, now C.int64_t) C.bool {
+	defer current.Load().Recover()
+	return C.bool(current.Load().End(uint32(id), goTime(now)))
+}
+
+func goJob(job *C.sfabric_job_t) policy.Job {
+	return policy.Job{
 		Submission: config.Submission{
 			Name:      C.GoString(job.name),
 			Account:   C.GoString(job.account),
@@ -132,14 +178,33 @@ func goJob(job *C.sfabric_job_t) engine.Job {
 			QoS:       C.GoString(job.qos),
 			Network:   C.GoString(job.network),
 		},
-		Handle:    uintptr(job.handle),
 		ID:        uint32(job.id),
 		ArrayID:   uint32(job.array_id),
 		ArrayTask: uint32(job.array_task),
 		User:      uint32(job.user),
 		Limit:     time.Duration(job.limit_minutes) * time.Minute,
-		Eligible:  time.Unix(int64(job.eligible), 0),
+		Submitted: goTime(job.submitted),
+		Eligible:  goTime(job.eligible),
 	}
+}
+
+func goShares(shares *C.sfabric_share_t, count C.uint32_t) []engine.Share {
+	return unsafe.Slice((*engine.Share)(unsafe.Pointer(shares)), count)
+}
+
+// goTime and cTime take 0 for no time.
+func goTime(seconds C.int64_t) time.Time {
+	if seconds == 0 {
+		return time.Time{}
+	}
+	return time.Unix(int64(seconds), 0)
+}
+
+func cTime(t time.Time) C.int64_t {
+	if t.IsZero() {
+		return 0
+	}
+	return C.int64_t(t.Unix())
 }
 
 func goStrings(array **C.char, count C.uint32_t) []string {

@@ -1,4 +1,5 @@
 /* Keeps the library's ledger equal to Slurm's running jobs. */
+#include "aside.h"
 #include "jobs.h"
 #include "stock.h"
 
@@ -6,6 +7,7 @@
 
 static const library_t *library;
 static int synced_node_cnt;
+static time_t surveyed;
 
 extern const library_t *synced_library(void)
 {
@@ -28,7 +30,9 @@ extern sfabric_job_t describe_job(job_record_t *job)
 		.qos = job->qos_ptr ? job->qos_ptr->name : NULL,
 		.network = job->network,
 		.limit_minutes = job->time_limit < NO_VAL ? job->time_limit : 0,
+		.submitted = details ? details->submit_time : 0,
 		.eligible = details ? MAX(details->submit_time, details->begin_time) : 0,
+		.now = time(NULL),
 	};
 }
 
@@ -54,8 +58,11 @@ extern void comment_job(job_record_t *job, const char *comment)
 	job->system_comment = text;
 }
 
-static void _tell_running(job_record_t *job, char *comment)
+typedef enum { STARTED, RUNNING, SUSPENDED } news_t;
+
+static void _tell_running(job_record_t *job, news_t news)
 {
+	char comment[SFABRIC_COMMENT_SIZE] = "";
 	job_resources_t *held = job->job_resrcs;
 	sfabric_job_t described = describe_job(job);
 	sfabric_share_t *shares;
@@ -79,14 +86,20 @@ static void _tell_running(job_record_t *job, char *comment)
 		}
 		count++;
 	}
-	library->run(&described, count, shares, comment);
+	if (news == STARTED) {
+		if (library->begin(&described, count, shares, comment))
+			recall_all();
+		comment_job(job, comment);
+	} else {
+		library->update(&described, count, shares, news == SUSPENDED);
+	}
 	xfree(shares);
 }
 
 static void _tell_ended(job_record_t *job)
 {
-	if (library)
-		library->end(job->job_id);
+	if (library && library->end(job->job_id, time(NULL)))
+		recall_all();
 }
 
 static void _tell_nodes(void)
@@ -103,6 +116,44 @@ static void _tell_nodes(void)
 	synced_node_cnt = node_record_count;
 	xfree(names);
 	xfree(hostnames);
+}
+
+extern void survey_if_due(bool in_backfill)
+{
+	static uint32_t passes;
+	static time_t pass_began;
+	sfabric_survey_t survey = {
+		.now = time(NULL),
+		.new_pass = in_backfill && (passes != slurmctld_diag_stats.bf_cycle_counter ||
+					    pass_began != slurmctld_diag_stats.bf_when_last_cycle),
+	};
+	iterator_t jobs;
+	job_record_t *job;
+	node_record_t *node;
+
+	if (survey.new_pass) {
+		passes = slurmctld_diag_stats.bf_cycle_counter;
+		pass_began = slurmctld_diag_stats.bf_when_last_cycle;
+	} else if (survey.now == surveyed) {
+		return;
+	}
+	surveyed = survey.now;
+	recall_due();
+	survey.jobs = xmalloc_nz((list_count(job_list) + 1) * sizeof(*survey.jobs));
+	jobs = list_iterator_create(job_list);
+	while ((job = list_next(jobs)))
+		if (IS_JOB_RUNNING(job) || (IS_JOB_PENDING(job) && job->priority))
+			survey.jobs[survey.job_cnt++] =
+				(sfabric_listed_job_t) { job->job_id, IS_JOB_RUNNING(job) ? job->end_time : 0 };
+	list_iterator_destroy(jobs);
+	survey.down = xmalloc_nz((node_record_count + 1) * sizeof(*survey.down));
+	for (int i = 0; (node = next_node(&i)); i++)
+		if (IS_NODE_DOWN(node) || IS_NODE_FUTURE(node) ||
+		    (node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL | NODE_STATE_RES)))
+			survey.down[survey.down_cnt++] = i;
+	library->survey(&survey);
+	xfree(survey.jobs);
+	xfree(survey.down);
 }
 
 /* The node table is being rebuilt; select_p_reconfigure() follows. */
@@ -124,21 +175,19 @@ extern int select_p_reconfigure(void)
 	_tell_nodes();
 	jobs = list_iterator_create(job_list);
 	while ((job = list_next(jobs)))
-		if (IS_JOB_RUNNING(job))
-			_tell_running(job, NULL);
+		if (IS_JOB_RUNNING(job) || IS_JOB_SUSPENDED(job))
+			_tell_running(job, IS_JOB_RUNNING(job) ? RUNNING : SUSPENDED);
 	list_iterator_destroy(jobs);
+	surveyed = 0;
 	return rc;
 }
 
 extern int select_p_job_begin(job_record_t *job)
 {
-	char comment[SFABRIC_COMMENT_SIZE] = "";
 	int rc = stock.job_begin(job);
 
-	if (!rc) {
-		_tell_running(job, comment);
-		comment_job(job, comment);
-	}
+	if (!rc)
+		_tell_running(job, STARTED);
 	return rc;
 }
 
@@ -154,7 +203,7 @@ extern int select_p_job_expand(job_record_t *from, job_record_t *to)
 
 	if (!rc) {
 		_tell_ended(from);
-		_tell_running(to, NULL);
+		_tell_running(to, RUNNING);
 	}
 	return rc;
 }
@@ -164,7 +213,7 @@ extern int select_p_job_resized(job_record_t *job, node_record_t *node)
 	int rc = stock.job_resized(job, node);
 
 	if (IS_JOB_RUNNING(job))
-		_tell_running(job, NULL);
+		_tell_running(job, RUNNING);
 	return rc;
 }
 
@@ -173,7 +222,7 @@ extern int select_p_job_suspend(job_record_t *job, bool indefinite)
 	int rc = stock.job_suspend(job, indefinite);
 
 	if (!rc)
-		_tell_ended(job);
+		_tell_running(job, SUSPENDED);
 	return rc;
 }
 
@@ -182,6 +231,6 @@ extern int select_p_job_resume(job_record_t *job, bool indefinite)
 	int rc = stock.job_resume(job, indefinite);
 
 	if (!rc)
-		_tell_running(job, NULL);
+		_tell_running(job, RUNNING);
 	return rc;
 }

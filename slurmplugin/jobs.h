@@ -11,6 +11,9 @@ extern const library_t *synced_library(void);
 
 extern sfabric_job_t describe_job(job_record_t *job);
 
+/* Shows the library all jobs, once a second and at each pass of backfill. */
+extern void survey_if_due(bool in_backfill);
+
 /* Replaces this plugin's line in SystemComment and keeps what others wrote. */
 extern void comment_job(job_record_t *job, const char *comment);
 

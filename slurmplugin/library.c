@@ -56,8 +56,8 @@ static const char *_start(void)
 		.wake_scheduler = queue_job_scheduler,
 	};
 
-	if (!handle || !FIND(start) || !FIND(stop) || !FIND(reset) || !FIND(plan) ||
-	    !FIND(run) || !FIND(end))
+	if (!handle || !FIND(start) || !FIND(stop) || !FIND(reset) || !FIND(survey) ||
+	    !FIND(plan) || !FIND(reserved) || !FIND(begin) || !FIND(update) || !FIND(end))
 		return dlerror();
 	setup.config_path = get_extra_conf_path("fabric.toml");
 	started = library.start(SFABRIC_ABI, &setup);

@@ -10,8 +10,11 @@ typedef struct {
 	__typeof__(sfabric_start) *start;
 	__typeof__(sfabric_stop) *stop;
 	__typeof__(sfabric_reset) *reset;
+	__typeof__(sfabric_survey) *survey;
 	__typeof__(sfabric_plan) *plan;
-	__typeof__(sfabric_run) *run;
+	__typeof__(sfabric_reserved) *reserved;
+	__typeof__(sfabric_begin) *begin;
+	__typeof__(sfabric_update) *update;
 	__typeof__(sfabric_end) *end;
 } library_t;
 

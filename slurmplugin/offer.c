@@ -12,7 +12,7 @@
 typedef struct {
 	job_details_t *details;
 	part_record_t *partition;
-	bool on_empty_nodes, whole_nodes, oversubscribes, counts_memory;
+	bool whole_nodes, oversubscribes, counts_memory;
 	uint32_t tasks, cpus_per_task, cpus_per_core, sockets;
 	uint64_t memory_per_cpu, memory_per_node;
 	int gres_cnt;
@@ -47,17 +47,26 @@ static uint32_t _cpus_per_core(multi_core_data_t *layout, uint32_t cpus_per_task
 	return limit;
 }
 
-static demand_t _demand(job_record_t *job, uint16_t mode)
+extern bool takes_whole_nodes(job_record_t *job)
+{
+	return wants_whole_nodes(job->details) || !job->part_ptr->max_share;
+}
+
+extern bool oversubscribes(job_record_t *job)
+{
+	return (job->part_ptr->max_share & SHARED_FORCE) ||
+	       (job->part_ptr->max_share > 1 && job->details->share_res == 1);
+}
+
+static demand_t _demand(job_record_t *job)
 {
 	job_details_t *details = job->details;
 	multi_core_data_t *layout = details->mc_ptr;
 	demand_t demand = {
 		.details = details,
 		.partition = job->part_ptr,
-		.on_empty_nodes = mode == SELECT_MODE_TEST_ONLY,
-		.whole_nodes = wants_whole_nodes(details) || !job->part_ptr->max_share,
-		.oversubscribes = (job->part_ptr->max_share & SHARED_FORCE) ||
-				  (job->part_ptr->max_share > 1 && details->share_res == 1),
+		.whole_nodes = takes_whole_nodes(job),
+		.oversubscribes = oversubscribes(job),
 		.counts_memory = slurm_conf.select_type_param & CR_MEMORY,
 		.cpus_per_task = MAX(details->cpus_per_task, 1),
 		.sockets = 1,
@@ -133,10 +142,10 @@ static int _count_gres(void *x, void *arg)
 }
 
 static double _gres_room(const demand_t *demand, gres_state_t *gres, node_record_t *node,
-			 uint64_t cpus, uint64_t memory)
+			 bool empty, uint64_t cpus, uint64_t memory)
 {
 	gres_job_state_t *wanted = gres->gres_data;
-	gres_search_t left = { .wanted = gres, .on_empty_node = demand->on_empty_nodes };
+	gres_search_t left = { .wanted = gres, .on_empty_node = empty };
 	uint64_t per_node = MAX(wanted->gres_per_node, wanted->gres_per_socket * demand->sockets);
 	uint64_t cpus_each = wanted->cpus_per_gres ? : wanted->def_cpus_per_gres;
 	uint64_t memory_each = wanted->mem_per_gres ? : wanted->def_mem_per_gres;
@@ -156,7 +165,7 @@ static double _gres_room(const demand_t *demand, gres_state_t *gres, node_record
 	return room;
 }
 
-static double _room(const demand_t *demand, node_record_t *node, int busy_cores,
+static double _room(const demand_t *demand, node_record_t *node, bool empty, int busy_cores,
 		    uint64_t busy_memory)
 {
 	job_details_t *details = demand->details;
@@ -181,7 +190,7 @@ static double _room(const demand_t *demand, node_record_t *node, int busy_cores,
 	else if (demand->counts_memory && !demand->memory_per_cpu) /* --mem=0: all of it */
 		room = MIN(room, !busy_memory);
 	for (int i = 0; room && i < demand->gres_cnt; i++) {
-		double gres_room = _gres_room(demand, demand->gres[i], node, cpus, memory);
+		double gres_room = _gres_room(demand, demand->gres[i], node, empty, cpus, memory);
 
 		room = MIN(room, gres_room);
 	}
@@ -204,50 +213,57 @@ static uint64_t _weight(node_record_t *node, uint16_t mode)
 	return penalty << 32 | node->weight;
 }
 
-extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
+static void _fill_room(sfabric_offer_t *offer, const demand_t *demand, node_record_t *node,
+		       reserved_t *reserved)
+{
+	uint64_t busy_memory = (*stock.node_usage)[offer->node].alloc_memory;
+	int busy;
+
+	if (IS_NODE_COMPLETING(node) || (demand->whole_nodes && IS_NODE_ALLOCATED(node)))
+		return;
+	busy = IS_NODE_IDLE(node) ? 0 : _busy_cores(demand, offer->node);
+	offer->shared = busy;
+	busy += reserved_cores(reserved, offer->node);
+	if (busy || busy_memory || demand->gres_cnt)
+		offer->room = _room(demand, node, false, busy, busy_memory);
+	else
+		offer->room = offer->empty_room;
+}
+
+extern uint32_t list_offers(job_record_t *job, bitstr_t *reach, bitstr_t *offered, uint16_t mode,
 			    reserved_t *reserved, sfabric_offer_t *offers)
 {
-	demand_t demand = _demand(job, mode);
+	demand_t demand = _demand(job);
 	bitstr_t *required = job->details->req_node_bitmap;
-	int last = MIN(bit_fls(nodes), node_record_count - 1);
+	int last = MIN(bit_fls(reach), node_record_count - 1);
 	uint32_t count = 0;
-	config_record_t *idle_kind = NULL;
-	double idle_room = 0;
+	config_record_t *kind = NULL;
+	double empty_room = 0;
 
-	for (int i = MAX(bit_ffs(nodes), 0); i <= last; i++) {
+	for (int i = MAX(bit_ffs(reach), 0); i <= last; i++) {
 		node_record_t *node;
 		sfabric_offer_t *offer = &offers[count];
-		int busy = 0;
-		uint64_t busy_memory = 0;
 
-		if (!bit_test(nodes, i) || !(node = node_record_table_ptr[i]))
+		if (!bit_test(reach, i) || !(node = node_record_table_ptr[i]))
 			continue;
+		/* Neighbours are mostly of one kind. */
+		if (node->config_ptr != kind || demand.gres_cnt) {
+			kind = node->config_ptr;
+			empty_room = _room(&demand, node, true, 0, 0);
+		}
 		*offer = (sfabric_offer_t) {
 			.node = i,
+			.offered = reach == offered || bit_test(offered, i),
 			.required = required && bit_test(required, i),
-			.asleep = slurm_conf.resume_program &&
-				  (IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_UP(node)),
-			.weight = _weight(node, mode),
+			.empty_room = empty_room,
 		};
 		count++;
-		if (!demand.on_empty_nodes) {
-			if (IS_NODE_COMPLETING(node) || (demand.whole_nodes && IS_NODE_ALLOCATED(node)))
-				continue;
-			busy = IS_NODE_IDLE(node) ? 0 : _busy_cores(&demand, i);
-			offer->shared = busy;
-			busy += reserved_cores(reserved, i);
-			busy_memory = (*stock.node_usage)[i].alloc_memory;
-		}
-		/* Neighbours are mostly of one kind, and idle. */
-		if (busy || busy_memory || demand.gres_cnt) {
-			offer->room = _room(&demand, node, busy, busy_memory);
+		if (!offer->offered || mode == SELECT_MODE_TEST_ONLY)
 			continue;
-		}
-		if (node->config_ptr != idle_kind) {
-			idle_kind = node->config_ptr;
-			idle_room = _room(&demand, node, 0, 0);
-		}
-		offer->room = idle_room;
+		offer->asleep = slurm_conf.resume_program &&
+				(IS_NODE_POWERED_DOWN(node) || IS_NODE_POWERING_UP(node));
+		offer->weight = _weight(node, mode);
+		_fill_room(offer, &demand, node, reserved);
 	}
 	return count;
 }

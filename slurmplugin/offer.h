@@ -8,8 +8,11 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Fills one offer for each of the nodes and returns how many. */
-extern uint32_t list_offers(job_record_t *job, bitstr_t *nodes, uint16_t mode,
+extern bool takes_whole_nodes(job_record_t *job);
+extern bool oversubscribes(job_record_t *job);
+
+/* Fills one offer for each node of reach, which holds the offered ones, and returns how many. */
+extern uint32_t list_offers(job_record_t *job, bitstr_t *reach, bitstr_t *offered, uint16_t mode,
 			    reserved_t *reserved, sfabric_offer_t *offers);
 
 #pragma GCC visibility pop

@@ -40,6 +40,10 @@ typedef List job_list_t;
 typedef ListIterator iterator_t;
 #endif
 
+#if SINCE(25, 5)
+#include "src/interfaces/topology.h"
+#endif
+
 /* Only slurmctld has these, and other programs load the plugin too. */
 #pragma weak backup_inx
 #pragma weak job_list
@@ -47,6 +51,8 @@ typedef ListIterator iterator_t;
 #pragma weak node_record_count
 #pragma weak node_record_table_ptr
 #pragma weak queue_job_scheduler
+#pragma weak resv_list
+#pragma weak slurmctld_diag_stats
 
 #if SINCE(25, 11)
 #define CR_MEMORY SELECT_MEMORY
@@ -95,6 +101,11 @@ static inline uint32_t id_while_loading(bool selected)
 #if SINCE(23, 11)
 typedef resv_exc_t reserved_t;
 
+static inline bool reserves_cores(reserved_t *reserved)
+{
+	return reserved && (reserved->exc_cores || reserved->gres_list_exc || reserved->gres_list_inc);
+}
+
 static inline int reserved_cores(reserved_t *reserved, int node)
 {
 	if (!reserved || !reserved->exc_cores || !reserved->exc_cores[node])
@@ -103,6 +114,11 @@ static inline int reserved_cores(reserved_t *reserved, int node)
 }
 #else
 typedef bitstr_t reserved_t;
+
+static inline bool reserves_cores(reserved_t *reserved)
+{
+	return reserved;
+}
 
 static inline int reserved_cores(reserved_t *reserved, int node)
 {
@@ -131,6 +147,17 @@ static inline bool wants_newer_layout(job_details_t *details)
 #else
 	(void) details;
 	return false;
+#endif
+}
+
+/* topology/block and its like, which keep blocks whole by rules of their own. */
+static inline bool lays_out_blocks(part_record_t *partition)
+{
+#if SINCE(25, 5)
+	return topology_g_whole_topo_enabled(partition->topology_idx);
+#else
+	(void) partition;
+	return xstrstr(slurm_conf.topology_plugin, "block");
 #endif
 }
 

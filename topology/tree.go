@@ -26,6 +26,9 @@ type Host struct {
 	Name string  `json:"name"`
 	Gbps float64 `json:"gbps"` // the payload rate that a collective gets of its rails
 	Leaf int     `json:"leaf"`
+	// Fault says what is broken, on the host or on its way into the fabric; "" if nothing is.
+	// Such a host is every job's last resort.
+	Fault string `json:"fault,omitempty"`
 }
 
 // Group is a set of switches that serve the same hosts: a leaf switch, the

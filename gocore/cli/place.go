@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bits-and-blooms/bitset"
 	"github.com/spf13/cobra"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
-	"sfabric/gocore/site/stored"
+	"sfabric/gocore/site/slurmconf"
 	"sfabric/topology"
 	"sfabric/topology/hostlist"
 )
@@ -26,11 +29,13 @@ type whatIf struct {
 
 // placement is what sfabric place prints.
 type placement struct {
-	Nodes   []string      `json:"nodes"`
-	Level   place.Level   `json:"level"`
-	Traffic place.Traffic `json:"traffic,omitempty"`
+	Nodes   []string     `json:"nodes"`
+	Level   place.Level  `json:"level"`
+	Traffic flow.Traffic `json:"traffic,omitempty"`
 	// ShortOfGbps is the floor or bandwidth asked for, if the set does not reach it.
 	ShortOfGbps float64 `json:"short_of_gbps,omitempty"`
+	// ByWeight is set if Slurm's Weight put these nodes before faster ones.
+	ByWeight bool `json:"by_weight,omitempty"`
 	place.Candidate
 	RunnersUp []place.Candidate `json:"runners_up"`
 }
@@ -71,94 +76,111 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	request := place.Request{Nodes: w.nodes}
-	asked, err := w.readTerms(site, &request)
-	if err = errors.Join(err, w.readHosts(site.Tree, &request)); err != nil {
+	settings, err := w.settings(site.Config)
+	if err != nil {
 		return err
 	}
-	decision, ok := place.New(site.Tree, site.Config.Placement).Place(request)
-	if !ok {
-		return whyNot(site.Tree, request)
+	fabric := policy.NewFabric(site.Tree, nil, settings)
+	q, err := w.query(fabric)
+	if err != nil {
+		return err
 	}
-	result := placement{Level: request.Level, Traffic: request.Traffic, Candidate: decision.Chosen, RunnersUp: append([]place.Candidate{}, decision.RunnersUp...)}
-	for _, h := range decision.Hosts {
-		result.Nodes = append(result.Nodes, site.Tree.Hosts[h].Name)
+	q.Weight = weights(site.Slurm, fabric.Hosts)
+	d := policy.Decide(policy.NewState(fabric, settings), q, time.Now())
+	if d.Terms.Ignored != nil {
+		return errors.New(d.Terms.Ignored[0])
+	}
+	if d.Proposal == nil {
+		return whyNot(site.Tree, q)
+	}
+	result := placement{
+		Nodes: fabric.Names(d.Proposal.Hosts), Level: d.Terms.Level, Traffic: d.Terms.Traffic, ByWeight: d.ByWeight,
+		Candidate: d.Proposal.Chosen, RunnersUp: append([]place.Candidate{}, d.Proposal.RunnersUp...),
 	}
 	slices.SortFunc(result.Nodes, topology.CompareNames)
-	if !place.Meets(result.Gbps, asked) {
-		result.ShortOfGbps = asked
+	if !place.Meets(result.Gbps, d.Terms.AskedGbps()) {
+		result.ShortOfGbps = d.Terms.AskedGbps()
 	}
 	return report(cmd, result, result.print)
 }
 
-// readTerms sets the level, traffic and floor, and returns the rate asked for.
-func (w *whatIf) readTerms(site *stored.Site, r *place.Request) (float64, error) {
-	if err := r.Traffic.UnmarshalText([]byte(w.traffic)); err != nil {
-		return 0, err
-	}
-	r.Level = place.Level(cmp.Or(w.level, int(site.Config.DefaultLevel)))
-	var bandwidth config.Gbps
-	if w.bandwidth != "" {
-		if err := bandwidth.UnmarshalTOML(w.bandwidth); err != nil {
-			return 0, fmt.Errorf("--bandwidth: %w", err)
-		}
-		r.Level = site.Config.LevelWithin(r.Level, place.LevelRates(site.Tree).LevelFor(float64(bandwidth)))
-	}
-	floor := site.Config.Levels.Of(r.Level).Gbps
+// settings is the site's configuration with the level and floor of the flags. It
+// has no rules, since the job has no name, account or partition.
+func (w *whatIf) settings(site *config.Config) (*config.Config, error) {
+	c := *site
+	c.Mode, c.Rules, c.DefaultLevel = config.On, nil, cmp.Or(config.Level(w.level), c.DefaultLevel)
 	if w.floor != "" {
-		if err := floor.UnmarshalTOML(w.floor); err != nil {
-			return 0, fmt.Errorf("--floor: %w", err)
+		var floor config.Floor
+		if err := floor.Gbps.UnmarshalTOML(w.floor); err != nil {
+			return nil, fmt.Errorf("--floor: %w", err)
 		}
+		c.Levels = config.Floors{One: floor, Two: floor, Three: floor, Four: floor, Five: floor}
 	}
-	r.FloorGbps = float64(floor)
-	return float64(max(floor, bandwidth)), nil
+	return &c, nil
 }
 
-func (w *whatIf) readHosts(tree *topology.Tree, r *place.Request) error {
-	index := make(map[string]uint, len(tree.Hosts))
-	for h, host := range tree.Hosts {
-		index[host.Name] = uint(h)
-	}
-	var sets [3]bitset.BitSet
+func (w *whatIf) query(fabric *policy.Fabric) (*policy.Query, error) {
+	var sets [3]*bitset.BitSet
 	for i, list := range []string{w.nodelist, w.exclude, w.onlyFrom} {
 		names, err := hostlist.Expand(list)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for _, name := range names {
-			h, ok := index[name]
-			if !ok {
-				return fmt.Errorf("the fabric has no host %q; sfabric topo show lists them", name)
+			if _, found := fabric.Find(name); !found {
+				return nil, fmt.Errorf("the fabric has no host %q; sfabric topo show lists them", name)
 			}
-			sets[i].Set(h)
 		}
+		sets[i] = fabric.NewSet(fabric.FindAll(names)...)
 	}
+	required, excluded, free := sets[0], sets[1], sets[2]
 	if w.onlyFrom == "" {
-		sets[2].FlipRange(0, uint(len(tree.Hosts)))
+		free.SetAll()
 	}
-	r.Required, r.Free = &sets[0], sets[2].Difference(&sets[1])
-	if h, barred := r.Required.Difference(r.Free).NextSet(0); barred {
-		return fmt.Errorf("%q is in --nodelist, but --exclude or --free rules it out", tree.Hosts[h].Name)
+	free.InPlaceDifference(excluded)
+	if h, barred := required.Difference(free).NextSet(0); barred {
+		return nil, fmt.Errorf("%q is in --nodelist, but --exclude or --free rules it out", fabric.Hosts[h])
 	}
-	return nil
+	if named := int(required.Count()); named > w.nodes {
+		return nil, fmt.Errorf("--nodelist names %d hosts, so --nodes must be at least that", named)
+	}
+
+	var job policy.Job
+	if w.traffic != "" {
+		job.Network += ",traffic=" + w.traffic
+	}
+	if w.bandwidth != "" {
+		job.Network += ",bandwidth=" + w.bandwidth
+	}
+	q := policy.ForWholeHosts(job, policy.RunNow, w.nodes, free, free)
+	if q.Flags |= policy.Interactive; required.Any() { // it takes what there is, and does not wait
+		q.Required = required
+	}
+	return q, nil
 }
 
-func whyNot(tree *topology.Tree, r place.Request) error {
-	if required := int(r.Required.Count()); required > r.Nodes {
-		return fmt.Errorf("--nodelist names %d hosts, so --nodes must be at least that", required)
+// weights returns each host's Weight in a slurm.conf, or nil if there is none.
+func weights(conf *slurmconf.Conf, hosts []string) (weights []uint64) {
+	for i := 0; conf != nil && i < len(hosts); i++ {
+		node, _ := conf.Node(hosts[i])
+		weights = append(weights, uint64(node.Weight))
 	}
+	return weights
+}
+
+func whyNot(tree *topology.Tree, q *policy.Query) error {
 	most := -1
 	for _, root := range tree.Roots {
 		g := tree.Groups[root]
 		within := new(bitset.BitSet).FlipRange(uint(g.First), uint(g.End))
-		if within.IsSuperSet(r.Required) {
-			most = max(most, int(within.IntersectionCardinality(r.Free)))
+		if q.Required == nil || within.IsSuperSet(q.Required) {
+			most = max(most, int(within.IntersectionCardinality(q.Free)))
 		}
 	}
 	if most < 0 {
 		return errors.New("no cable joins the hosts of --nodelist; name hosts of one fabric")
 	}
-	return fmt.Errorf("the job asks for %d nodes, and at most %d are free in one fabric; ask for fewer", r.Nodes, most)
+	return fmt.Errorf("the job asks for %d nodes, and at most %d are free in one fabric; ask for fewer", q.Min, most)
 }
 
 func (r placement) print(p *page) {
@@ -167,6 +189,9 @@ func (r placement) print(p *page) {
 	p.row("Bandwidth:", fmt.Sprintf("%.0f Gb/s a node (modelled), set by the %s", r.Gbps, r.Bottleneck))
 	if r.ShortOfGbps > 0 {
 		p.row("Short of:", fmt.Sprintf("%.0f Gb/s", r.ShortOfGbps))
+	}
+	if r.ByWeight {
+		p.row("Weight:", `slurm.conf puts these nodes before faster ones; to put bandwidth first, set node_weight = "ignore" under [placement]`)
 	}
 	p.line("")
 	printRanking(p, r.Candidate, r.RunnersUp)

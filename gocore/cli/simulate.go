@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/stored"
 	"sfabric/gocore/view/replay"
@@ -77,7 +78,7 @@ func (s *simulation) run(cmd *cobra.Command) error {
 		s.note("%d hosts have no cable to the largest fabric and were left out.", others)
 	}
 	progress, done := progressBar(cmd, len(jobs)*len(policies))
-	comparison, err := replay.Compare(cmd.Context(), site.Config.Placement.Delivered(site.Tree), jobs, policies, progress)
+	comparison, err := replay.Compare(cmd.Context(), policy.NewFabric(site.Tree, nil, site.Config).Model(), jobs, policies, progress)
 	done()
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 )
@@ -23,7 +24,7 @@ var clientSource string
 // request is a job. With no tasks, it takes whole nodes.
 type request struct {
 	level                           place.Level
-	traffic                         place.Traffic
+	traffic                         flow.Traffic
 	nodes, tasks, mb, gpus, minutes int
 	feature, dependency             string
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/view/replay"
@@ -26,7 +27,7 @@ func benchReplay(t cluster.T, o options, s site) *table {
 		var outcomes []replay.Outcome
 		var err error
 		scheduler := newScheduler(c, s)
-		ms := c.msPerJob(len(jobs), func() { outcomes, err = replay.Run(context.Background(), s.Tree, jobs, scheduler, nil) })
+		ms := c.msPerJob(len(jobs), func() { outcomes, err = replay.Run(context.Background(), flow.Summed(s.Tree), jobs, scheduler, nil) })
 		check(t, err)
 		sum := replay.Sum(s.Tree, jobs, outcomes)
 		_, peak := c.memory()
@@ -80,21 +81,21 @@ func newScheduler(c controller, s site) scheduler {
 	return scheduler{c, replay.Generations(s.Tree), hosts, map[uint32]int{}}
 }
 
-func (s scheduler) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, _ float64) (answer replay.Answer, err error) {
+func (s scheduler) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, _ float64) (hosts []int, err error) {
 	r := request{level: job.Level, traffic: job.Traffic, nodes: job.Nodes}
 	if s.policy == tuned {
 		r.feature = s.feature(job, free)
 	}
 	slurmID, list := s.start(r)
 	if slurmID == 0 {
-		return answer, fmt.Errorf("slurmctld did not start job %d on %d of %d free nodes", id, job.Nodes, free.Count())
+		return nil, fmt.Errorf("slurmctld did not start job %d on %d of %d free nodes", id, job.Nodes, free.Count())
 	}
 	s.slurmIDs[id] = slurmID
 	names, err := hostlist.Expand(list)
 	for _, name := range names {
-		answer.Hosts = append(answer.Hosts, s.hosts[name])
+		hosts = append(hosts, s.hosts[name])
 	}
-	return answer, err
+	return hosts, err
 }
 
 // feature is the first generation with room, from the fastest for levels 1 and 2
@@ -112,7 +113,7 @@ func (s scheduler) feature(job *replay.Job, free *bitset.BitSet) string {
 	return ""
 }
 
-func (s scheduler) Release(id uint32) error {
+func (s scheduler) Release(id uint32, _ float64) error {
 	s.end(s.slurmIDs[id])
 	return nil
 }

@@ -52,7 +52,8 @@ func compare(t cluster.T, tree *topology.Tree, ours, stock []cluster.Job) {
 // price gives each job's nodes, links and rate beside the jobs before it. Both
 // clusters' choices go through this one model.
 func price(tree *topology.Tree, jobs []cluster.Job) (cells []string) {
-	model := place.New(tree, place.DefaultSettings())
+	settings := place.DefaultSettings()
+	model := place.NewMachine(tree, settings, true)
 	for i, job := range jobs {
 		var hosts []int
 		for h, host := range tree.Hosts {
@@ -60,8 +61,8 @@ func price(tree *topology.Tree, jobs []cluster.Job) (cells []string) {
 				hosts = append(hosts, h)
 			}
 		}
-		asked := place.Job{Level: workload[i].level}
-		cells = append(cells, fmt.Sprintf("%s\t%s\t%.0f", job["NodeList"], links(job), model.Price(asked, hosts).Gbps))
+		asked := settings.JobAt(workload[i].level)
+		cells = append(cells, fmt.Sprintf("%s\t%s\t%.0f", job["NodeList"], links(job), model.Price(&place.Request{Job: asked}, hosts).Gbps))
 		model.Begin(uint32(i), asked, hosts)
 	}
 	return cells

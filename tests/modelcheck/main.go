@@ -9,6 +9,7 @@ import (
 	"os"
 	"text/tabwriter"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
@@ -67,7 +68,7 @@ func check(t cluster.T, dir, islands string) (all []sample) {
 	} {
 		for i, running := range capture(t, tree, jobs, policy.Scheduler) {
 			t.Logf("%s, %s: moment %d of %d", islands, policy.Name, i+1, *moments)
-			modelled, alongRoutes, simulated := modelledPaces(site.Placement.Delivered(tree), running), routed.paces(tree, running), simulator.paces(t, running)
+			modelled, alongRoutes, simulated := modelledPaces(flow.Summed(site.Placement.Delivered(tree)), running), modelledPaces(flow.Routed(tree), running), simulator.paces(t, running)
 			for j, job := range running {
 				all = append(all, sample{islands, policy.Name, job, modelled[j], alongRoutes[j], simulated[j]})
 			}

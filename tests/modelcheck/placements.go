@@ -9,7 +9,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
-	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
@@ -38,14 +38,14 @@ type recorder struct {
 
 func capture(t cluster.T, tree *topology.Tree, jobs []replay.Job, scheduler replay.Scheduler) [][]placed {
 	r := &recorder{Scheduler: scheduler, running: map[uint32]placed{}}
-	must(replay.Run(context.Background(), tree, jobs, r, nil))(t)
+	must(replay.Run(context.Background(), flow.Summed(tree), jobs, r, nil))(t)
 	return r.moments
 }
 
-func (r *recorder) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, waited float64) (replay.Answer, error) {
-	answer, err := r.Scheduler.Allocate(id, job, free, waited)
+func (r *recorder) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, now float64) ([]int, error) {
+	hosts, err := r.Scheduler.Allocate(id, job, free, now)
 	if job.Nodes > 1 {
-		r.running[id] = placed{job, slices.Sorted(slices.Values(answer.Hosts))}
+		r.running[id] = placed{job, slices.Sorted(slices.Values(hosts))}
 	}
 	if r.started++; r.started > warmUp && (r.started-warmUp)%betweenMoments == 0 && len(r.running) > 0 {
 		var moment []placed
@@ -54,22 +54,22 @@ func (r *recorder) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, wai
 		}
 		r.moments = append(r.moments, moment)
 	}
-	return answer, err
+	return hosts, err
 }
 
-func (r *recorder) Release(id uint32) error {
+func (r *recorder) Release(id uint32, now float64) error {
 	delete(r.running, id)
-	return r.Scheduler.Release(id)
+	return r.Scheduler.Release(id, now)
 }
 
-func modelledPaces(tree *topology.Tree, running []placed) (paces []float64) {
-	network := place.NewNetwork(tree)
-	var talkers []*place.Talker
-	for _, job := range running {
-		talkers = append(talkers, network.Add(job.Traffic, job.Share, job.hosts))
+// modelledPaces gives each job's slowdown under a model.
+func modelledPaces(model *flow.Model, running []placed) (paces []float64) {
+	network := flow.NewNetwork(model)
+	for id, job := range running {
+		network.Add(uint32(id), flow.Job{Hosts: job.hosts, Traffic: job.Traffic, Share: job.Share})
 	}
-	for _, talker := range talkers {
-		paces = append(paces, talker.Pace())
+	for id := range running {
+		paces = append(paces, network.Slowdown(uint32(id)))
 	}
 	return paces
 }
@@ -95,16 +95,16 @@ func newSlurmTree(t cluster.T, tree *topology.Tree) *slurmTree {
 	return s
 }
 
-func (s *slurmTree) Allocate(id uint32, job *replay.Job, _ *bitset.BitSet, _ float64) (answer replay.Answer, _ error) {
+func (s *slurmTree) Allocate(id uint32, job *replay.Job, _ *bitset.BitSet, _ float64) (hosts []int, _ error) {
 	started := s.Launch("--exclusive", fmt.Sprint("--nodes=", job.Nodes))
 	s.ids[id] = started["JobId"]
 	for _, name := range started.Nodes() {
-		answer.Hosts = append(answer.Hosts, s.hosts[name])
+		hosts = append(hosts, s.hosts[name])
 	}
-	return answer, nil
+	return hosts, nil
 }
 
-func (s *slurmTree) Release(id uint32) error {
+func (s *slurmTree) Release(id uint32, _ float64) error {
 	s.Cancel(s.ids[id])
 	return nil
 }

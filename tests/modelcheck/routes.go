@@ -6,11 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
-	"sfabric/gocore/scheduler/place"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/synthetic"
@@ -68,67 +66,6 @@ func (r *routed) follow(t cluster.T) {
 		}
 		r.paths = append(r.paths, row)
 	}
-}
-
-// paces applies the flow model's rule to each single cable, in place of the sum of
-// a group's cables: a job goes at the pace of the most loaded one on its routes.
-func (r *routed) paces(tree *topology.Tree, running []placed) (paces []float64) {
-	own, all := make([]map[topology.Cable]float64, len(running)), map[topology.Cable]float64{}
-	for i, job := range running {
-		own[i] = map[topology.Cable]float64{}
-		for rank, from := range job.hosts {
-			peers := peersOf(job.Traffic, rank, job.Nodes)
-			for _, peer := range peers {
-				for _, cable := range r.paths[from][job.hosts[peer]] {
-					own[i][cable] += 1 / float64(len(peers))
-					all[cable] += job.Share / float64(len(peers))
-				}
-			}
-		}
-	}
-	top := place.NewNetwork(tree).TopGbps()
-	for i, job := range running {
-		pace := 1.0
-		for cable, flows := range own[i] {
-			pace = max(pace, (all[cable]+flows*(1-job.Share))*top/cable.Rate.Gbps)
-		}
-		paces = append(paces, pace)
-	}
-	return paces
-}
-
-// peersOf lists the ranks to which one sends equal parts of its traffic.
-func peersOf(traffic place.Traffic, rank, nodes int) (peers []int) {
-	switch traffic {
-	case place.AllReduce:
-		return []int{(rank + 1) % nodes}
-	case place.AllToAll:
-		for step := 1; step < nodes; step++ {
-			peers = append(peers, (rank+step)%nodes)
-		}
-		return peers
-	}
-	stride := 1
-	for _, size := range slices.Backward(grid(nodes)) {
-		if at := rank / stride % size; size > 1 {
-			peers = append(peers, rank+((at+1)%size-at)*stride, rank+((at+size-1)%size-at)*stride)
-		}
-		stride *= size
-	}
-	return peers
-}
-
-// grid is the most even three factors of nodes, the largest first.
-func grid(nodes int) []int {
-	best := []int{nodes, 1, 1}
-	for z := 1; z*z*z <= nodes; z++ {
-		for y := z; y*y*z <= nodes; y++ {
-			if x := nodes / (y * z); x*y*z == nodes && x-z < best[0]-best[2] {
-				best = []int{x, y, z}
-			}
-		}
-	}
-	return best
 }
 
 func linkName(c topology.Cable) string { return fmt.Sprintf("d%dp%d", c.A.Device, c.A.Port) }

@@ -8,7 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 )
@@ -29,7 +29,7 @@ type simulator struct {
 }
 
 func newSimulator(t cluster.T, dir string, r *routed, tree *topology.Tree) *simulator {
-	s := &simulator{dir, tree, roundBytes * 8 / (place.NewNetwork(tree).TopGbps() * 1e9)}
+	s := &simulator{dir, tree, roundBytes * 8 / (flow.Summed(tree).TopGbps() * 1e9)}
 	s.write(t, "jobs.c", program)
 	s.write(t, "platform.xml", platform(r, tree))
 	s.run(t, "smpicc", "-O2", "-Wall", "-Wextra", "-Werror", "jobs.c", "-o", "jobs")

@@ -4,54 +4,58 @@ import (
 	"fmt"
 	"time"
 
-	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/policy"
 )
 
 // The end-to-end tests change these to cause faults.
 var (
-	beforeSearch = func(jobName string) {}
-	// Below this many hosts, handing a search to another thread costs as much as the
-	// search does, so an overrun is noticed only when it ends.
+	beforeDecision = func(*policy.Query) {}
+	// Below this many hosts, handing a decision to another thread costs as much as the
+	// decision does, so an overrun is noticed only when it ends.
 	handOverHosts = 4096
 )
 
-// search is one job's ways to run, and the placer to try them on.
-type search struct {
-	jobName  string
-	arena    *arena
-	requests []place.Request
-}
-
-// within returns the cheapest decision, which has no Hosts if there is none. A
-// search that it gives up on keeps the placer and the requests to itself.
-func (s search) within(budget time.Duration) (place.Decision, error) {
-	var best place.Decision
-	placer, began, done := s.arena.placer, time.Now(), make(chan error, 1)
-	run := func() {
+// decideWithin is policy.Decide within a time. A decision that it gives up on keeps
+// the state and the query to itself.
+func decideWithin(budget time.Duration, state *policy.State, q policy.Query, now time.Time) (policy.Decision, error) {
+	var d policy.Decision
+	began, done := time.Now(), make(chan error, 1)
+	decide := func() {
 		done <- catch(func() {
-			beforeSearch(s.jobName)
-			for _, request := range s.requests {
-				if d, ok := placer.Place(request); ok && (best.Hosts == nil || d.Chosen.Cost.Total() < best.Chosen.Cost.Total()) {
-					best = d
-				}
-			}
+			beforeDecision(&q)
+			d = policy.Decide(state, &q, now)
 		})
 	}
 	var expired <-chan time.Time
-	if len(s.arena.tree.Hosts) < handOverHosts {
-		run()
+	if len(state.Fabric().Hosts) < handOverHosts {
+		decide()
 	} else {
 		timer := time.NewTimer(budget)
 		defer timer.Stop()
 		expired = timer.C
-		go run()
+		go decide()
 	}
 	select {
 	case err := <-done:
 		if err != nil || time.Since(began) <= budget {
-			return best, err
+			return d, err
 		}
 	case <-expired:
 	}
-	return place.Decision{}, fmt.Errorf("a decision overran its budget of %v", budget)
+	return policy.Decision{}, overrun(budget)
+}
+
+func overrun(budget time.Duration) error {
+	return fmt.Errorf("a decision overran its budget of %v", budget)
+}
+
+// lockedWithinBudget is for work that changes the state, and so cannot be abandoned.
+// An overrun counts as a fault when it ends.
+func (e *Engine) lockedWithinBudget(f func()) {
+	e.locked(func() {
+		began, budget := time.Now(), time.Duration(e.state.Config().Budget)
+		if f(); time.Since(began) > budget {
+			e.fault(overrun(budget))
+		}
+	})
 }

@@ -1,5 +1,5 @@
-// Package engine is the Go half of the plugin. It answers slurmctld from memory,
-// while its goroutines read and write the files.
+// Package engine runs the policy inside slurmctld. It holds the lock, the time budget
+// and the breaker, and answers from memory while its goroutines read and write the files.
 package engine
 
 import (
@@ -10,12 +10,13 @@ import (
 
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/scheduler/load"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/scheduler/status"
 	"sfabric/gocore/site/config"
 )
 
-// patience bounds slurmctld's wait for files, when it starts and when it stops.
-const patience = 3 * time.Second
+// fileWait bounds slurmctld's wait for files, when it starts and when it stops.
+const fileWait = 3 * time.Second
 
 // Setup ties an Engine to its slurmctld.
 type Setup struct {
@@ -37,13 +38,9 @@ type Engine struct {
 
 	mu     sync.Mutex // never held during I/O; guards all below
 	inputs inputs
-	fabric *arena // nil with no fabric
-	flat   *arena // see flatArena
-	view   *load.View
-	ledger ledger
-	last   verdict
-	// hopeless has the deadlines of jobs whose nodes can never reach their floor.
-	hopeless map[uint32]time.Time
+	state  *policy.State
+	nodes  *nodeMap
+	last   lastDecision
 	// wakeAt is when a job that we hold back is next worth a try; zero with none held.
 	wakeAt  time.Time
 	breaker breaker
@@ -67,30 +64,29 @@ type nodeTable struct{ names, hostnames []string }
 
 // New returns an engine that leaves all to cons_tres until the first Reset.
 func New(setup Setup) *Engine {
+	off := offConfig()
+	fabric := policy.NewFabric(nil, nil, off)
 	return &Engine{
 		setup:    setup,
 		log:      logbook{write: setup.Log},
-		inputs:   inputs{config: offConfig(), nodes: &nodeTable{}},
-		view:     load.Bind(nil, config.Nodes{}, nil, time.Time{}),
-		ledger:   newLedger(),
+		inputs:   inputs{config: off, nodes: &nodeTable{}},
+		state:    policy.NewState(fabric, off),
+		nodes:    newNodeMap(fabric, nil),
 		recorded: make(chan struct{}, 1),
-		hopeless: map[uint32]time.Time{},
 		status:   status.Plugin{Fallbacks: map[history.Cause]uint64{}},
 	}
 }
 
-// Reset takes Slurm's node table and forgets all jobs; Run then brings them back.
+// Reset takes Slurm's node table and forgets all jobs; Update then brings them back.
 // The first call waits for the files, so that the first jobs are placed well too.
 func (e *Engine) Reset(names, hostnames []string) {
 	var loaded <-chan struct{}
 	e.locked(func() {
-		e.ledger, e.last, e.called = newLedger(), verdict{}, true
+		e.state.EndAll(time.Now())
+		e.last, e.called = lastDecision{}, true
 		if !slices.Equal(names, e.inputs.nodes.names) || !slices.Equal(hostnames, e.inputs.nodes.hostnames) {
-			e.inputs.nodes, e.flat = &nodeTable{names, hostnames}, nil
-			e.bindLoad()
-		}
-		if e.fabric != nil {
-			e.install(newArena(e.fabric.tree, names))
+			e.inputs.nodes = &nodeTable{names, hostnames}
+			e.install(policy.NewState(policy.NewFabric(e.state.Fabric().Tree, names, e.inputs.config), e.inputs.config))
 		}
 		if e.stop == nil {
 			loaded = e.startWatching()
@@ -99,6 +95,15 @@ func (e *Engine) Reset(names, hostnames []string) {
 	if loaded != nil && !arrives(loaded) {
 		e.log.once("start", false, "the files under "+e.setup.StateDir+" are slow to read; cons_tres places jobs until they are in")
 	}
+}
+
+// install moves to a state on another fabric.
+func (e *Engine) install(next *policy.State) {
+	next.Follow(e.state, time.Now())
+	next.Load = e.state.Load // which bindLoad replaces, keeping its charges
+	e.state, e.nodes, e.last, e.changed = next, newNodeMap(next.Fabric(), e.inputs.nodes.names), lastDecision{}, true
+	e.bindLoad()
+	e.wakeIfHeld()
 }
 
 // Stop writes out the history.
@@ -118,7 +123,7 @@ func arrives(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(fileWait):
 		return false
 	}
 }

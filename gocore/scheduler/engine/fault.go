@@ -32,18 +32,29 @@ func (b *breaker) count(now time.Time) bool {
 	return true
 }
 
-// fault drops the placer, which may be half changed or still running. The
-// ledger is the truth, so the next decision builds a new one from it.
+// fault goes on with a copy of the state, since a decision may have left its scratch
+// memory half changed, or may still be running.
 func (e *Engine) fault(err error) {
 	e.status.Faults++
-	e.changed, e.flat = true, nil
-	if e.fabric != nil {
-		e.fabric.placer = nil
+	e.changed = true
+	if again := catch(func() {
+		e.state, e.nodes = e.state.Clone(), newNodeMap(e.state.Fabric(), e.inputs.nodes.names)
+		e.bindLoad()
+	}); again != nil {
+		err = fmt.Errorf("%w, and then %w", err, again)
 	}
 	e.log.once("fault", true, fmt.Sprintf("fault: %v; cons_tres places the job instead", err))
 	if e.breaker.count(time.Now()) {
 		e.setup.Log(true, fmt.Sprintf("suspended after %d faults in %v: cons_tres places all jobs for %v, or until fabric.toml changes",
 			faultLimit, faultWindow, suspension))
+	}
+}
+
+// Recover is deferred at the border with C. It logs and counts a panic of the translation.
+func (e *Engine) Recover() {
+	if value := recover(); value != nil && e != nil {
+		err := fmt.Errorf("panic at %s: %v", panicLine(), value)
+		e.locked(func() { e.fault(err) })
 	}
 }
 

@@ -2,13 +2,20 @@
 
 package engine
 
-import "time"
+import (
+	"time"
+
+	"sfabric/gocore/scheduler/policy"
+)
 
 // The end-to-end tests build a library in which a job's name causes a fault.
 func init() {
 	handOverHosts = 0
-	beforeSearch = func(jobName string) {
-		switch jobName {
+	beforeDecision = func(q *policy.Query) {
+		if q.Question == policy.Ever {
+			return
+		}
+		switch q.Name {
 		case "panic":
 			var missing *Engine
 			missing.changed = true // a real SIGSEGV, in slurmctld's process

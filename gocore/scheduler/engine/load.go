@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"sfabric/gocore/scheduler/load"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/stamp"
 )
@@ -34,10 +35,10 @@ func (w *loadWatcher) poll() {
 	var down, expected bool
 	e.locked(func() {
 		in := &e.inputs
-		if !e.view.Down() && time.Since(in.snapshot.Written) > in.config.Nodes.Lifetime() {
+		if !e.state.Load.Down() && time.Since(in.snapshot.Written) > in.config.Nodes.Lifetime() {
 			e.bindLoad()
 		}
-		down, expected = e.view.Down(), in.snapshot != nil || in.config.Nodes.Thresholds != config.Thresholds{}
+		down, expected = e.state.Load.Down(), in.snapshot != nil || in.config.Nodes.Thresholds != config.Thresholds{}
 	})
 	switch {
 	case down && expected:
@@ -49,12 +50,12 @@ func (w *loadWatcher) poll() {
 
 // takeSnapshot binds without the lock, since that is a pass over all nodes.
 func (e *Engine) takeSnapshot(fresh *load.Snapshot) {
-	var in inputs
-	e.locked(func() { in = e.inputs })
-	view := load.Bind(fresh, in.config.Nodes, in.nodes.names, time.Now())
+	var settings *config.Config
+	var fabric *policy.Fabric
+	e.locked(func() { settings, fabric = e.inputs.config, e.state.Fabric() })
+	view := load.Bind(fresh, settings.Nodes, fabric.Hosts, time.Now())
 	e.locked(func() {
-		unchanged := e.inputs == in
-		if e.inputs.snapshot = fresh; unchanged {
+		if e.inputs.snapshot = fresh; settings == e.inputs.config && fabric == e.state.Fabric() {
 			e.setView(view)
 		} else {
 			e.bindLoad()
@@ -63,14 +64,14 @@ func (e *Engine) takeSnapshot(fresh *load.Snapshot) {
 }
 
 func (e *Engine) bindLoad() {
-	e.setView(load.Bind(e.inputs.snapshot, e.inputs.config.Nodes, e.inputs.nodes.names, time.Now()))
+	e.setView(load.Bind(e.inputs.snapshot, e.inputs.config.Nodes, e.state.Fabric().Hosts, time.Now()))
 }
 
 func (e *Engine) setView(view *load.View) {
-	before := e.view
-	e.view = view
-	e.view.Inherit(before)
-	if held, now := before.Held(), e.view.Held(); held != nil && (now == nil || !now.IsSuperSet(held)) {
+	before := e.state.Load
+	e.state.Load = view
+	e.state.Load.Inherit(before)
+	if held, now := before.Held(), e.state.Load.Held(); held != nil && (now == nil || !now.IsSuperSet(held)) {
 		e.wakeIfHeld()
 	}
 }

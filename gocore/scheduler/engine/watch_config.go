@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
+	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -104,11 +105,8 @@ func (e *Engine) configure(c *config.Config, fileIsBad bool) {
 		if e.status.BadConfig, e.changed = fileIsBad, true; c == nil {
 			return
 		}
-		if e.fabric != nil && c.Placement != e.inputs.config.Placement {
-			e.fabric.placer = nil
-		}
-		e.inputs.config, e.flat, e.breaker = c, nil, breaker{}
-		clear(e.hopeless)
+		e.inputs.config, e.breaker = c, breaker{}
+		e.state.Configure(c, time.Now())
 		e.bindLoad()
 		e.wakeIfHeld()
 	})

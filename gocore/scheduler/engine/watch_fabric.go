@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"sfabric/gocore/scheduler/load"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/stamp"
 	"sfabric/topology"
@@ -38,7 +39,7 @@ func (w *fabricWatcher) poll() {
 	now := ingredients{store: stamp.Of(path)}
 	var view *load.View
 	e.locked(func() {
-		now.config, now.nodes, now.ports, view = e.inputs.config, e.inputs.nodes, e.view.PortsVersion(), e.view
+		now.config, now.nodes, now.ports, view = e.inputs.config, e.inputs.nodes, e.state.Load.PortsVersion(), e.state.Load
 	})
 	if now == w.built && (w.retryAt.IsZero() || time.Now().Before(w.retryAt)) {
 		return
@@ -47,26 +48,33 @@ func (w *fabricWatcher) poll() {
 		e.log.once("fabric", false, "")
 	}
 	w.built, w.retryAt = now, time.Time{}
-	var a *arena
-	switch tree, err := readTree(path, now, view); {
+	tree, err := readTree(path, now, view)
+	fabric := policy.NewFabric(tree, now.nodes.names, now.config)
+	w.install(fabric)
+	switch {
 	case errors.Is(err, fs.ErrNotExist) && now.store == stamp.File{}:
 		e.log.once("fabric", true, "no fabric is stored at "+path+"; cons_tres places all jobs until topo-rebuild has run")
 	case err != nil:
 		e.log.once("fabric", true, fmt.Sprintf("cannot load the fabric: %v; cons_tres places all jobs until that is mended", err))
 		w.retryAt = time.Now().Add(retryInterval)
 	default:
-		a = newArena(tree, now.nodes.names)
-		e.log.once("fabric", len(tree.Hosts) == 0, describe(a, now.nodes.names))
+		e.log.once("fabric", len(tree.Hosts) == 0, describe(fabric))
 	}
-	if a != nil && len(a.tree.Hosts) == 0 {
-		a = nil
-	}
+	debug.FreeOSMemory()
+}
+
+// install books the running jobs on the new fabric without the lock, and then only
+// those that have started or ended meanwhile.
+func (w *fabricWatcher) install(fabric *policy.Fabric) {
+	e, next := w.e, policy.NewState(fabric, w.built.config)
+	var present *policy.State
+	e.locked(func() { present = e.state.Clone() })
+	next.Follow(present, time.Now())
 	e.locked(func() {
-		if e.inputs.nodes == now.nodes { // or the next poll builds it again
-			e.install(a)
+		if e.inputs.nodes == w.built.nodes { // or the next poll builds it again
+			e.install(next)
 		}
 	})
-	debug.FreeOSMemory()
 }
 
 func readTree(path string, in ingredients, view *load.View) (*topology.Tree, error) {
@@ -92,16 +100,10 @@ func readTree(path string, in ingredients, view *load.View) (*topology.Tree, err
 	return fabric.Tree(naming), nil
 }
 
-func describe(a *arena, names []string) string {
+func describe(fabric *policy.Fabric) string {
 	const mostListed = 200 // bytes
-	var missing []string
-	for node, name := range names {
-		if name != "" && a.hostOf[node] == unknown {
-			missing = append(missing, name)
-		}
-	}
-	message := fmt.Sprintf("loaded a fabric of %d nodes", len(a.tree.Hosts))
-	if missing == nil {
+	message, missing := fmt.Sprintf("loaded a fabric of %d nodes", len(fabric.Tree.Hosts)), fabric.Unknown()
+	if len(missing) == 0 {
 		return message
 	}
 	return fmt.Sprintf("%s; it does not know %d of Slurm's (%.*s), so cons_tres places the jobs that need those; see sfabric check",

@@ -90,16 +90,13 @@ func (w *statusWriter) write() {
 
 func (e *Engine) currentStatus() status.Plugin {
 	s := e.status
-	s.Fallbacks, s.RunningJobs, s.Uplinks = maps.Clone(s.Fallbacks), len(e.ledger.jobs), map[string]float64{}
-	if e.fabric == nil {
-		return s
-	}
-	if s.Hosts = len(e.fabric.tree.Hosts); s.Suspended {
-		return s
-	}
-	for g, group := range e.fabric.tree.Groups {
-		if load := e.placer().UplinkLoad(g); load > slack {
-			s.Uplinks[group.Name] = load
+	s.Fallbacks, s.RunningJobs, s.Uplinks = maps.Clone(s.Fallbacks), e.state.RunningJobs(), map[string]float64{}
+	if tree := e.state.Fabric().Tree; tree != nil {
+		s.Hosts = len(tree.Hosts)
+		for g, group := range tree.Groups {
+			if load := e.state.UplinkLoad(g); load > 0 {
+				s.Uplinks[group.Name] = load
+			}
 		}
 	}
 	return s

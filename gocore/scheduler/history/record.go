@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 )
 
@@ -19,8 +20,10 @@ type Record struct {
 	Partition string    `json:"partition"`
 	Started   time.Time `json:"started"`
 
-	Level   place.Level   `json:"level"`
-	Traffic place.Traffic `json:"traffic,omitempty"`
+	Level place.Level `json:"level"`
+	// OwnLevel is the level before bandwidth= changed it.
+	OwnLevel place.Level  `json:"own_level,omitempty"`
+	Traffic  flow.Traffic `json:"traffic,omitempty"`
 	// Ignored says what was wrong with each malformed hint.
 	Ignored []string `json:"ignored,omitempty"`
 	// AskedGbps is the level's floor or the job's bandwidth=, whichever is higher.
@@ -33,6 +36,12 @@ type Record struct {
 	// Chosen prices Nodes. It is nil if the fabric does not know them all.
 	Chosen    *place.Candidate  `json:"chosen,omitempty"`
 	RunnersUp []place.Candidate `json:"runners_up,omitempty"`
+	// WaitedSeconds is how much later it started than Slurm alone would have started it.
+	WaitedSeconds int `json:"waited_s,omitempty"`
+	// ByWeight is set if Slurm's Weight put its nodes before faster ones.
+	ByWeight bool `json:"by_weight,omitempty"`
+	// Broken names one of its nodes that had a fault, and the fault.
+	Broken string `json:"broken,omitempty"`
 	// Fallback is set if cons_tres chose the nodes.
 	Fallback Cause `json:"fallback,omitempty"`
 	// Shadow is what sfabric would have chosen in shadow mode.
@@ -79,6 +88,12 @@ func (r *Record) Summary() string {
 	}
 	if r.ShortfallGbps > 0 {
 		fmt.Fprintf(&line, "; %.0f Gb/s short of the %.0f asked for", r.ShortfallGbps, r.AskedGbps)
+	}
+	if r.Broken != "" {
+		fmt.Fprintf(&line, "; runs on broken hardware, %s", r.Broken)
+	}
+	if r.ByWeight {
+		line.WriteString("; Slurm's Weight put these nodes before faster ones")
 	}
 	if r.Fallback != "" {
 		fmt.Fprintf(&line, "; placed by cons_tres: %s", Causes[r.Fallback])

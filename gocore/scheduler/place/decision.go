@@ -13,6 +13,8 @@ type Candidate struct {
 	// Where names the smallest group that holds the set.
 	Where  string `json:"where"`
 	Leaves int    `json:"leaves"`
+	// Pods counts the groups of leaves, such as islands, that it spans.
+	Pods int `json:"pods,omitempty"`
 	// Gbps is the modelled rate of each host.
 	Gbps float64 `json:"gbps"`
 	// Bottleneck names what sets that rate: "cable of n12" or "uplink of leaf3".
@@ -21,15 +23,38 @@ type Candidate struct {
 }
 
 // Cost is a set's price. Every term is node time lost, as a share of the job's own.
+// A new term needs a field here, a row in Terms, and its line in Machine.price.
 type Cost struct {
 	Slowdown      float64 `json:"slowdown"`      // to the job itself
-	Harm          float64 `json:"harm"`          // to running jobs on the same uplinks
-	Scarcity      float64 `json:"scarcity"`      // to later jobs that want these fast hosts
-	Fragmentation float64 `json:"fragmentation"` // to later jobs that want whole leaves
+	Locality      float64 `json:"locality"`      // to the job, for the leaves and pods that it spans
+	Harm          float64 `json:"harm"`          // to running jobs on the same links
+	Scarcity      float64 `json:"scarcity"`      // to other jobs that want these fast hosts
+	Fragmentation float64 `json:"fragmentation"` // to later jobs that want whole leaves and free links
 	Hosts         float64 `json:"hosts"`         // from Request.HostCost
 }
 
+// Term is one part of a Cost.
+type Term struct {
+	Name string
+	// Verdict is said of a set that lost by this term.
+	Verdict string
+	Of      func(Cost) float64
+}
+
+// Terms lists the parts of a Cost.
+var Terms = []Term{
+	{"SLOWDOWN", "is slower", func(c Cost) float64 { return c.Slowdown }},
+	{"LOCALITY", "spans more switches", func(c Cost) float64 { return c.Locality }},
+	{"HARM", "slows running jobs", func(c Cost) float64 { return c.Harm }},
+	{"SCARCITY", "takes scarce fast nodes", func(c Cost) float64 { return c.Scarcity }},
+	{"FRAGMENTATION", "breaks up free leaves", func(c Cost) float64 { return c.Fragmentation }},
+	{"HOSTS", "has busier or weaker nodes", func(c Cost) float64 { return c.Hosts }},
+}
+
 // Total is what placement minimises.
-func (c Cost) Total() float64 {
-	return c.Slowdown + c.Harm + c.Scarcity + c.Fragmentation + c.Hosts
+func (c Cost) Total() (total float64) {
+	for _, term := range Terms {
+		total += term.Of(c)
+	}
+	return total
 }

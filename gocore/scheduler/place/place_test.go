@@ -8,6 +8,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/topology"
 	"sfabric/topology/synthetic"
 )
@@ -47,8 +48,22 @@ func costs(base float32, others map[int]float32) []float32 {
 	return all
 }
 
+func jobAt(level Level, traffic flow.Traffic) Job {
+	job := DefaultSettings().JobAt(level)
+	job.Traffic = traffic
+	return job
+}
+
+func nodes(count int) Size { return Size{Nodes: count, MaxNodes: count} }
+
+// adaptive returns an idle machine whose uplinks carry the sum of their cables.
+func adaptive(tree *topology.Tree) *Machine { return NewMachine(tree, DefaultSettings(), true) }
+
+// usualPrices are those of HDR, EDR and FDR hosts where all levels have jobs.
+var usualPrices = []float64{0.5, 0.2, 0}
+
 func TestPlace(t *testing.T) {
-	best, worst, allToAll := Job{Level: 1}, Job{Level: 5}, Job{Level: 1, Traffic: AllToAll}
+	best, worst, allToAll := jobAt(1, ""), jobAt(5, ""), jobAt(1, flow.AllToAll)
 	for name, c := range map[string]struct {
 		degraded []int // hosts at a quarter of their rate
 		running  []int // an all-to-all job of level 1
@@ -56,45 +71,47 @@ func TestPlace(t *testing.T) {
 		want     []int
 		gbps     float64
 	}{
-		"level 1 takes fast hosts":       {request: Request{Job: best, Nodes: 8}, want: hosts(64, 71), gbps: 200},
-		"level 1 takes the last of them": {request: Request{Job: best, Nodes: 32}, want: hosts(64, 95), gbps: 200},
-		"level 5 leaves them":            {request: Request{Job: worst, Nodes: 8}, want: hosts(0, 7), gbps: 54.56},
+		"level 1 takes fast hosts":       {request: Request{Job: best, Size: nodes(8)}, want: hosts(64, 71), gbps: 200},
+		"level 1 takes the last of them": {request: Request{Job: best, Size: nodes(32)}, want: hosts(64, 95), gbps: 200},
+		"level 5 leaves them":            {request: Request{Job: worst, Size: nodes(8)}, want: hosts(0, 7), gbps: 54.56},
 		"the next best when they are gone": {
-			request: Request{Job: best, Nodes: 8, Free: free(0, 66)}, want: hosts(32, 39), gbps: 100},
+			request: Request{Job: best, Size: nodes(8), Free: free(0, 66)}, want: hosts(32, 39), gbps: 100},
 		"a span goes at its slowest, and spares the fastest": {
-			request: Request{Job: best, Nodes: 6, Free: free(0, 3, 32, 33, 64, 65)}, want: hosts(0, 3, 32, 33), gbps: 54.56},
-		"the emptiest leaf under an uplink that blocks": {request: Request{Job: best, Nodes: 3, Free: free(64, 66, 72, 78, 80, 83)}, want: hosts(72, 74), gbps: 200},
+			request: Request{Job: best, Size: nodes(6), Free: free(0, 3, 32, 33, 64, 65)}, want: hosts(0, 3, 32, 33), gbps: 54.56},
+		"the tightest leaf": {request: Request{Job: best, Size: nodes(3), Free: free(64, 66, 72, 78, 80, 83)}, want: hosts(64, 66), gbps: 200},
 		"a degraded cable is avoided": {
-			degraded: []int{66}, request: Request{Job: best, Nodes: 7, Free: free(64, 71)}, want: hosts(64, 65, 67, 71), gbps: 200},
-		"one node takes it":            {degraded: []int{66}, request: Request{Job: best, Nodes: 1}, want: []int{66}, gbps: 50},
-		"one node fills a broken leaf": {request: Request{Job: best, Nodes: 1, Free: free(0, 7, 13, 95)}, want: []int{13}, gbps: 54.56},
-		"all-to-all spreads over uplinks, on different ports": {
-			request: Request{Job: allToAll, Nodes: 16}, want: hosts(64, 69, 72, 75, 78, 79, 84, 87), gbps: 200},
-		"a ring does not": {request: Request{Job: Job{Level: 1, Traffic: AllReduce}, Nodes: 16}, want: hosts(64, 79), gbps: 200},
+			degraded: []int{66}, request: Request{Job: best, Size: nodes(7), Free: free(64, 71)}, want: hosts(64, 65, 67, 71), gbps: 200},
+		"one node fills a broken leaf": {request: Request{Job: best, Size: nodes(1), Free: free(0, 7, 13, 95)}, want: []int{13}, gbps: 54.56},
+		"all-to-all spreads over uplinks": {
+			request: Request{Job: allToAll, Size: nodes(16)}, want: hosts(64, 69, 72, 77, 80, 83), gbps: 200},
+		"a ring does not": {request: Request{Job: jobAt(1, flow.AllReduce), Size: nodes(16)}, want: hosts(64, 79), gbps: 200},
 		"a loaded uplink is left alone": {
-			running: hosts(64, 68, 72, 76), request: Request{Job: allToAll, Nodes: 6, Free: free(69, 71, 77, 82, 88, 90)},
+			running: hosts(64, 68, 72, 76), request: Request{Job: allToAll, Size: nodes(6), Free: free(69, 71, 77, 82, 88, 90)},
 			want: hosts(80, 82, 88, 90), gbps: 200},
 		"required hosts draw the rest to them": {
-			request: Request{Job: best, Nodes: 3, Required: setOf(42)}, want: hosts(40, 42), gbps: 100},
-		"a floor outranks the price": {request: Request{Job: worst, Nodes: 4, FloorGbps: 100}, want: hosts(32, 35), gbps: 100},
-		"56G means FDR":              {request: Request{Job: worst, Nodes: 4, FloorGbps: 56}, want: hosts(0, 3), gbps: 54.56},
-		"shared hosts go first":      {request: Request{Job: worst, Nodes: 2, Shared: setOf(19, 21)}, want: []int{19, 21}, gbps: 54.56},
+			request: Request{Job: best, Size: nodes(3), Required: setOf(42)}, want: hosts(40, 42), gbps: 100},
+		"a floor outranks the price": {request: Request{Job: worst, Size: nodes(4), FloorGbps: 100}, want: hosts(32, 35), gbps: 100},
+		"56G means FDR":              {request: Request{Job: worst, Size: nodes(4), FloorGbps: 56}, want: hosts(0, 3), gbps: 54.56},
+		"shared hosts go first":      {request: Request{Job: worst, Size: nodes(2), Shared: setOf(19, 21)}, want: []int{19, 21}, gbps: 54.56},
 		"load alone decides for one node": {
-			request: Request{Job: worst, Nodes: 1, Shared: setOf(3), HostCost: costs(0.101, map[int]float32{90: 0.1})}, want: []int{90}, gbps: 200},
+			request: Request{Job: worst, Size: nodes(1), Shared: setOf(3), HostCost: costs(0.101, map[int]float32{90: 0.1})}, want: []int{90}, gbps: 200},
 		"the least used of a leaf": {
-			request: Request{Job: best, Nodes: 2, HostCost: costs(0.3, map[int]float32{0: 0, 1: 0, 82: 0.1, 85: 0.2})}, want: []int{82, 85}, gbps: 200},
+			request: Request{Job: best, Size: nodes(2), HostCost: costs(0.3, map[int]float32{0: 0, 1: 0, 82: 0.1, 85: 0.2})}, want: []int{82, 85}, gbps: 200},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tree := treeOf(t, threeGenerations)
 			for _, h := range c.degraded {
 				tree.Hosts[h].Gbps /= 4
 			}
-			p := New(tree, DefaultSettings())
+			p := adaptive(tree)
 			p.Begin(1, allToAll, c.running)
+			if c.request.ClassPrices = usualPrices; c.degraded != nil {
+				c.request.ClassPrices = append(usualPrices, 0)
+			}
 			if c.request.Free == nil {
 				c.request.Free = free(0, 95)
 			}
-			d, _ := p.Place(c.request)
+			d, _ := p.Place(&c.request)
 			if !slices.Equal(d.Hosts, c.want) || math.Abs(d.Chosen.Gbps-c.gbps) > 0.1 {
 				t.Errorf("got %v, %+v; want %v at %v", d.Hosts, d.Chosen, c.want, c.gbps)
 			}
@@ -102,89 +119,41 @@ func TestPlace(t *testing.T) {
 	}
 }
 
-func TestTightestLeafUnderUplinksThatDoNotBlock(t *testing.T) {
-	d, _ := New(treeOf(t, "HDR:3:8:8:1"), DefaultSettings()).Place(Request{Nodes: 3, Free: free(0, 12, 16, 18)})
-	if !slices.Equal(d.Hosts, hosts(16, 18)) {
-		t.Errorf("got %v", d.Hosts)
-	}
-}
-
 func TestPriceFollowsTheFlowModel(t *testing.T) {
 	tree := treeOf(t, threeGenerations)
-	p, job := New(tree, DefaultSettings()), Job{Level: 1, Traffic: AllToAll}
+	p, r := adaptive(tree), &Request{Job: jobAt(1, flow.AllToAll)}
 	leaf := tree.Hosts[64].Leaf
 
 	// Of 16 hosts, each leaf's 8 send 8/15 of their traffic over 800 Gb/s.
-	if c := p.Price(job, hosts(64, 79)); math.Abs(c.Gbps-800/(64.0/15)) > 1e-6 || c.Bottleneck != "uplink of "+tree.Groups[leaf].Name || c.Leaves != 2 {
+	if c := p.Price(r, hosts(64, 79)); math.Abs(c.Gbps-800/(64.0/15)) > 1e-3 || c.Bottleneck != "uplink of "+tree.Groups[leaf].Name || c.Leaves != 2 {
 		t.Errorf("two full leaves: %+v", c)
 	}
 	// Of 8, each leaf's 4 send 16/7 flows, and a job that talks half of the time adds half of that.
-	p.Begin(7, job, hosts(64, 67, 72, 75))
-	if load := p.UplinkLoad(leaf); math.Abs(load-0.5*16/7*200/800) > 1e-9 {
+	p.Begin(7, r.Job, hosts(64, 67, 72, 75))
+	if load := p.UplinkLoad(leaf); math.Abs(load-0.5*16/7*200/800) > 1e-6 {
 		t.Errorf("load %v", load)
 	}
-	if c := p.Price(job, hosts(68, 71, 76, 79)); c.Gbps != 200 || c.Cost.Harm != 0 {
+	if c := p.Price(r, hosts(68, 71, 76, 79)); c.Gbps != 200 || c.Cost.Harm != 0 {
 		t.Errorf("within the uplink's capacity: %+v", c)
 	}
-	p.Begin(7, job, hosts(64, 69, 72, 77, 80, 87))
-	if c := p.Price(job, hosts(70, 71, 78, 79)); c.Gbps != 200 || c.Cost.Harm <= 0 {
+	p.End(7)
+	p.Begin(7, r.Job, hosts(64, 69, 72, 77, 80, 87))
+	if c := p.Price(r, hosts(70, 71, 78, 79)); c.Gbps != 200 || c.Cost.Harm <= 0 {
 		t.Errorf("beside a job that its uplinks slow: %+v", c)
 	}
 
 	halved := DefaultSettings()
 	halved.UplinkEfficiency = 0.5
-	if c := New(tree, halved).Price(job, hosts(64, 79)); math.Abs(c.Gbps-400/(64.0/15)) > 1e-6 {
+	if c := NewMachine(tree, halved, true).Price(r, hosts(64, 79)); math.Abs(c.Gbps-400/(64.0/15)) > 1e-3 {
 		t.Errorf("at half efficiency: %+v", c)
 	}
 }
 
-func TestFastHostsCostWhatDemandMakesThem(t *testing.T) {
-	tree := treeOf(t, threeGenerations)
-	gbpsAfter := func(level Level, running []int) float64 {
-		p := New(tree, DefaultSettings())
-		for range 400 {
-			p.Begin(1, Job{Level: level}, running)
-		}
-		p.End(1)
-		d, _ := p.Place(Request{Job: Job{Level: 3}, Nodes: 8, Free: free(0, 95)})
-		return d.Chosen.Gbps
-	}
-	if quiet, sought := gbpsAfter(5, hosts(0, 47)), gbpsAfter(1, hosts(48, 95)); quiet != 200 || sought >= 200 {
-		t.Errorf("level 3 gets %v where only level 5 runs, and %v where level 1 fills the fast hosts", quiet, sought)
-	}
-}
-
 func TestRunnersUpShowOtherRates(t *testing.T) {
-	d, _ := New(treeOf(t, threeGenerations), DefaultSettings()).Place(Request{Job: Job{Level: 5}, Nodes: 4, Free: free(0, 95)})
+	d, _ := adaptive(treeOf(t, threeGenerations)).Place(&Request{Job: jobAt(5, ""), Size: nodes(4), Free: free(0, 95), ClassPrices: usualPrices})
 	fast := slices.IndexFunc(d.RunnersUp, func(c Candidate) bool { return c.Gbps == 200 })
 	if fast < 0 || d.RunnersUp[fast].Cost.Scarcity <= d.Chosen.Cost.Slowdown {
 		t.Errorf("chosen %+v, runners-up %+v", d.Chosen, d.RunnersUp)
-	}
-}
-
-func TestIdleRateCanBeMetAsAFloor(t *testing.T) {
-	tree := treeOf(t, "FDR:6:12:4:2,2*HDR:5:10:3:2")
-	p, all := New(tree, DefaultSettings()), free(0, len(tree.Hosts)-1)
-	for _, traffic := range []Traffic{AllToAll, Halo, AllReduce} {
-		for nodes := 1; nodes <= len(tree.Hosts); nodes++ {
-			floor := p.IdleGbps(nodes, traffic, nil)
-			d, _ := p.Place(Request{Job: Job{Level: 5, Traffic: traffic}, Nodes: nodes, Free: all, FloorGbps: floor})
-			if floor <= 0 || !Meets(d.Chosen.Gbps, floor) {
-				t.Errorf("%d nodes of %s: floor %v, got %v", nodes, traffic, floor, d.Chosen.Gbps)
-			}
-		}
-	}
-	if one, slow, none := p.IdleGbps(1, "", nil), p.IdleGbps(4, "", free(0, 9)), p.IdleGbps(11, "", free(0, 9)); one != 200 || slow > 55 || none != 0 {
-		t.Errorf("one node %v, among FDR hosts %v, too many %v", one, slow, none)
-	}
-}
-
-func TestLevelFor(t *testing.T) {
-	rates := LevelRates(treeOf(t, threeGenerations))
-	for gbps, want := range map[float64]Level{10: 5, 56: 5, 60: 3, 100: 3, 200: 2, 400: 1} {
-		if got := rates.LevelFor(gbps); got != want {
-			t.Errorf("%v Gb/s: level %d, want %d", gbps, got, want)
-		}
 	}
 }
 

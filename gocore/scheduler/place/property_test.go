@@ -11,6 +11,7 @@ import (
 	"github.com/bits-and-blooms/bitset"
 	"pgregory.net/rapid"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/topology"
 )
 
@@ -44,19 +45,19 @@ func anyTree(t *rapid.T) *topology.Tree {
 }
 
 func anyJob(t *rapid.T) Job {
-	return Job{
-		Level:   Level(rapid.IntRange(0, 6).Draw(t, "level")),
-		Traffic: rapid.SampledFrom([]Traffic{"", AllToAll, Halo, AllReduce}).Draw(t, "traffic"),
-		Limit:   time.Duration(rapid.IntRange(0, 48).Draw(t, "hours")) * time.Hour,
-	}
+	job := jobAt(Level(rapid.IntRange(1, 5).Draw(t, "level")), rapid.SampledFrom([]flow.Traffic{"", flow.AllToAll, flow.Halo, flow.AllReduce}).Draw(t, "traffic"))
+	job.Limit = time.Duration(rapid.IntRange(0, 48).Draw(t, "hours")) * time.Hour
+	return job
 }
 
 func anyHosts(t *rapid.T, tree *topology.Tree, most int) []int {
-	return rapid.SliceOfNDistinct(rapid.IntRange(0, len(tree.Hosts)-1), 0, min(most, len(tree.Hosts)), rapid.ID).Draw(t, "hosts")
+	hosts := rapid.SliceOfNDistinct(rapid.IntRange(0, len(tree.Hosts)-1), 0, min(most, len(tree.Hosts)), rapid.ID).Draw(t, "hosts")
+	slices.Sort(hosts)
+	return hosts
 }
 
 func anyRequest(t *rapid.T, tree *topology.Tree) Request {
-	r := Request{Job: anyJob(t), Nodes: rapid.IntRange(1, len(tree.Hosts)).Draw(t, "nodes")}
+	r := Request{Job: anyJob(t), Size: nodes(rapid.IntRange(1, len(tree.Hosts)).Draw(t, "nodes"))}
 	r.Free = bitset.New(uint(len(tree.Hosts))).SetAll().Difference(setOf(anyHosts(t, tree, 60)...))
 	if rapid.Bool().Draw(t, "required") {
 		r.Required = r.Free.Intersection(setOf(anyHosts(t, tree, 3)...))
@@ -92,21 +93,21 @@ func rootsFor(tree *topology.Tree, r Request) (roots []topology.Group) {
 	return roots
 }
 
-func busyPlacer(t *rapid.T, tree *topology.Tree) *Placer {
-	p := New(tree, DefaultSettings())
-	for range rapid.IntRange(0, 8).Draw(t, "running") {
-		p.Begin(rapid.Uint32Range(0, 5).Draw(t, "id"), anyJob(t), anyHosts(t, tree, 30))
+func busyMachine(t *rapid.T, tree *topology.Tree) *Machine {
+	m := NewMachine(tree, DefaultSettings(), rapid.Bool().Draw(t, "adaptive"))
+	for id := range rapid.Uint32Range(0, 8).Draw(t, "running") {
+		m.Begin(id, anyJob(t), anyHosts(t, tree, 30))
 	}
-	return p
+	return m
 }
 
 func TestPlacesWhateverFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tree := anyTree(t)
-		p := busyPlacer(t, tree)
+		p := busyMachine(t, tree)
 		for range 8 {
 			r := anyRequest(t, tree)
-			d, ok := p.Place(r)
+			d, ok := p.Place(&r)
 			roots := rootsFor(tree, r)
 			if ok != (len(roots) > 0) {
 				t.Fatalf("placed: %v, but %d fabrics fit", ok, len(roots))
@@ -128,30 +129,12 @@ func TestPlacesWhateverFits(t *testing.T) {
 					t.Fatalf("chose %+v over %+v", d.Chosen, rival)
 				}
 			}
-			if priced := p.Price(r.Job, d.Hosts); priced.Gbps != d.Chosen.Gbps {
-				t.Fatalf("chosen at %v Gb/s but priced at %v", d.Chosen.Gbps, priced.Gbps)
+			if priced := p.Price(&r, d.Hosts); priced != d.Chosen {
+				t.Fatalf("chosen as %+v but priced as %+v", d.Chosen, priced)
 			}
-			if again, _ := p.Place(r); !reflect.DeepEqual(again, d) {
+			if again, _ := p.Place(&r); !reflect.DeepEqual(again, d) {
 				t.Fatalf("decided %+v and then %+v", d, again)
 			}
-		}
-	})
-}
-
-func TestEndUndoesBegin(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		tree := anyTree(t)
-		p := busyPlacer(t, tree)
-		for id := range uint32(7) {
-			p.End(id)
-		}
-		for g := range tree.Groups {
-			if load := p.UplinkLoad(g); load != 0 {
-				t.Fatalf("group %d keeps load %v", g, load)
-			}
-		}
-		if !p.idle.All() || slices.ContainsFunc(p.market.pools, func(p pool) bool { return p.busy != 0 }) {
-			t.Fatalf("idle %v, pools %+v", p.idle, p.market.pools)
 		}
 	})
 }

@@ -1,14 +1,14 @@
-// Package place chooses a job's hosts by bandwidth. It does no I/O and reads no
-// clock: a decision follows from the fabric, the running jobs and the request.
+// Package place finds the cheapest hosts for a job that starts now. The search
+// proposes a few sets of hosts, and one function prices them. It does no I/O, reads
+// no clock and draws no random number.
 package place
 
 import (
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/scheduler/flow"
 )
 
 // Level is a service level, from 1 (first call on bandwidth) to 5.
@@ -21,48 +21,63 @@ const (
 	WorstLevel   Level = 5
 )
 
-// Traffic is a job's pattern of communication; "" when it is not known.
-type Traffic string
-
-// The patterns that a job can declare.
-const (
-	AllToAll  Traffic = "alltoall"
-	Halo      Traffic = "halo"
-	AllReduce Traffic = "allreduce"
-)
-
-// UnmarshalText accepts only the known patterns.
-func (t *Traffic) UnmarshalText(text []byte) error {
-	word := Traffic(strings.ToLower(string(text)))
-	if !slices.Contains([]Traffic{"", AllToAll, Halo, AllReduce}, word) {
-		return fmt.Errorf("traffic %q is not alltoall, halo or allreduce", text)
-	}
-	*t = word
-	return nil
-}
-
 // Job is what placement knows of a job, pending or running.
 type Job struct {
-	Level   Level
-	Traffic Traffic
-	Limit   time.Duration // its time limit; 0 if it has none
+	Traffic flow.Traffic
+	// Share is the part of its run time that it communicates at the fabric's best rate.
+	Share float64
+	// Weight is how much its time counts.
+	Weight float64
+	Limit  time.Duration // 0 if it has none
 }
 
-// Request asks for exactly Nodes hosts within one fabric. Sets are indexed as
-// topology.Tree.Hosts.
+// Value is the weighted time that the job loses for each unit of slowdown, as a
+// share of its own.
+func (j Job) Value() float64 { return j.Share * j.Weight }
+
+// On puts the job on hosts, for the flow model. With no limit it is taken to run for a week.
+func (j Job) On(hosts []int) flow.Job {
+	hours := j.Limit.Hours()
+	if hours <= 0 {
+		hours = 7 * 24
+	}
+	return flow.Job{Hosts: hosts, Traffic: j.Traffic, Share: j.Share, Loss: j.Value() * float64(len(hosts)), Hours: hours}
+}
+
+// Size is how many hosts a job needs.
+type Size struct {
+	// It takes Nodes hosts, and up to MaxNodes if its tasks need them.
+	Nodes, MaxNodes int
+	// Room says for each host how much of the job it holds: 0.25 if the job needs four
+	// like it. It is nil if any Nodes hosts hold the job.
+	Room []float32
+}
+
+// Request asks for hosts within one fabric. Sets and slices are indexed as
+// topology.Tree.Hosts, and have that length.
 type Request struct {
 	Job
-	Nodes int
+	Size
 	// Free holds the hosts that the job may take.
 	Free *bitset.BitSet
 	// Required, if set, is the part of Free that the job must take.
 	Required *bitset.BitSet
-	// Shared, if set, is the part of Free that other jobs already run on. Among
-	// like hosts these go first, which keeps whole hosts free.
+	// Shared, if set, holds the hosts that other jobs already run on. Among like
+	// hosts these go first, which keeps whole hosts free.
 	Shared *bitset.BitSet
 	// HostCost, if set, is each host's unfitness for this job from live load or
 	// weak hardware: the share by which it would lengthen the job, 0 to 1.
 	HostCost []float32
+	// ClassPrices, if set, has for each of Layout.Classes what other jobs lose when
+	// this one holds a host of it, over what they lose for one of the slowest class.
+	ClassPrices []float64
 	// FloorGbps, if above 0, puts sets that reach it before all that do not.
 	FloorGbps float64
 }
+
+// nameplate is the least share of a link's named rate that is payload: people
+// say 56G for 4xFDR, which carries 54.5.
+const nameplate = 0.97
+
+// Meets reports whether a modelled rate satisfies a rate that someone asked for.
+func Meets(gbps, asked float64) bool { return gbps >= asked*nameplate }

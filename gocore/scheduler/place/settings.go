@@ -18,9 +18,17 @@ type Settings struct {
 	Weight [levels]float64 `toml:"weight" json:"weight"`
 	// Reserve scales the price of fast hosts; at 0 the first job to come takes them.
 	Reserve float64 `toml:"reserve" json:"reserve"`
-	// UplinkEfficiency is the share of an uplink's cables that routing delivers.
+	// UplinkEfficiency is the share of the sum of an uplink's cables that routing delivers.
 	UplinkEfficiency float64 `toml:"uplink_efficiency" json:"uplink_efficiency"`
+	// NodeWeight says whether Slurm's Weight comes before bandwidth.
+	NodeWeight string `toml:"node_weight" json:"node_weight"`
 }
+
+// The values of Settings.NodeWeight.
+const (
+	WeightFirst  = "first"
+	IgnoreWeight = "ignore"
+)
 
 // DefaultSettings suits a site that has measured nothing.
 func DefaultSettings() Settings {
@@ -29,6 +37,7 @@ func DefaultSettings() Settings {
 		Weight:           [levels]float64{1.8, 1.15, 1, 1, 1},
 		Reserve:          1,
 		UplinkEfficiency: 1,
+		NodeWeight:       WeightFirst,
 	}
 }
 
@@ -48,6 +57,9 @@ func (s Settings) Validate() error {
 	if !(s.UplinkEfficiency >= 0.1 && s.UplinkEfficiency <= 1) {
 		return fmt.Errorf("uplink_efficiency is %v; it must be from 0.1 to 1", s.UplinkEfficiency)
 	}
+	if s.NodeWeight != WeightFirst && s.NodeWeight != IgnoreWeight {
+		return fmt.Errorf("node_weight is %q; it must be %q or %q", s.NodeWeight, WeightFirst, IgnoreWeight)
+	}
 	return nil
 }
 
@@ -61,13 +73,7 @@ func (s Settings) Delivered(tree *topology.Tree) *topology.Tree {
 	return &delivered
 }
 
-// index is the level's place in the arrays; a level out of range is the default one.
-func (l Level) index() int {
-	if l < BestLevel || l > WorstLevel {
-		l = DefaultLevel
-	}
-	return int(l - BestLevel)
+// JobAt returns what is assumed of a level's jobs.
+func (s Settings) JobAt(level Level) Job {
+	return Job{Share: s.CommShare[level-BestLevel], Weight: s.Weight[level-BestLevel]}
 }
-
-// value is the weighted node time that one host of a level loses per unit of pace.
-func (s *Settings) value(level int) float64 { return s.CommShare[level] * s.Weight[level] }

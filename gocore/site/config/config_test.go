@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 )
 
@@ -57,9 +58,9 @@ uses = "io"
 		{QoS: "sl2"}:                        {Mode: On, Level: 2},
 		{QoS: "normal", Partition: "debug"}: {Mode: Shadow, Level: 5},
 		{QoS: "gold", Partition: "debug"}:   {Mode: Shadow, Level: 1},
-		{Account: "cfd", Name: "./bin/solver.sh"}: {Mode: On, Level: 3, Traffic: place.Halo, Uses: "io"},
+		{Account: "cfd", Name: "./bin/solver.sh"}: {Mode: On, Level: 3, Traffic: flow.Halo, Uses: "io"},
 		{Account: "cfd", Network: "Traffic=AllReduce, tcs=BULK_DATA,bandwidth=1.6Tb/s"}: {
-			Mode: On, Level: 3, Traffic: place.AllReduce, Uses: "io", Bandwidth: 1600,
+			Mode: On, Level: 3, Traffic: flow.AllReduce, Uses: "io", Bandwidth: 1600,
 		},
 		{Network: "pack=fill,slots=0"}: {Mode: On, Level: 3, Pack: Fill, Ignored: []string{`slots "0" is not a count above 0`}},
 	} {
@@ -100,7 +101,7 @@ func TestTimesMayBeInDaysAndWordsInCapitals(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Terms{Mode: Shadow, Level: 3, Traffic: place.Halo, Uses: "io"}
+	want := Terms{Mode: Shadow, Level: 3, Traffic: flow.Halo, Uses: "io"}
 	if got := c.Terms(Submission{}); !reflect.DeepEqual(got, want) || c.Levels.One.Wait != Duration(36*time.Hour) {
 		t.Errorf("got %+v and a wait of %v", got, time.Duration(c.Levels.One.Wait))
 	}

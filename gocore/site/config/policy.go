@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 )
 
@@ -17,14 +18,16 @@ type Policy struct {
 	Mode         Mode  `toml:"mode"`
 	DefaultLevel Level `toml:"default_level"`
 	// BandwidthCeiling is the best level that bandwidth= gives any job; 0 keeps each to its own.
-	BandwidthCeiling Level                `toml:"bandwidth_ceiling"`
-	Budget           Duration             `toml:"budget"`
-	History          JobCount             `toml:"history"`
-	QoS              map[string]Level     `toml:"qos"`
-	Partitions       map[string]Partition `toml:"partition"`
-	Levels           Floors               `toml:"level"`
-	Rules            []Rule               `toml:"rule"`
-	Placement        place.Settings       `toml:"placement"`
+	BandwidthCeiling Level    `toml:"bandwidth_ceiling"`
+	Budget           Duration `toml:"budget"`
+	// Patience bounds how much later a job starts for the sake of better-suited nodes.
+	Patience   Duration             `toml:"patience"`
+	History    JobCount             `toml:"history"`
+	QoS        map[string]Level     `toml:"qos"`
+	Partitions map[string]Partition `toml:"partition"`
+	Levels     Floors               `toml:"level"`
+	Rules      []Rule               `toml:"rule"`
+	Placement  place.Settings       `toml:"placement"`
 }
 
 func defaultPolicy() Policy {
@@ -32,6 +35,7 @@ func defaultPolicy() Policy {
 		Mode:         On,
 		DefaultLevel: Level(place.DefaultLevel),
 		Budget:       Duration(500 * time.Millisecond),
+		Patience:     Duration(4 * time.Hour),
 		History:      50_000,
 		QoS:          map[string]Level{"sl1": 1, "sl2": 2, "sl3": 3, "sl4": 4, "sl5": 5},
 		Placement:    place.DefaultSettings(),
@@ -70,9 +74,9 @@ type Rule struct {
 	Account   Glob `toml:"account"`
 	Name      Glob `toml:"name"`
 
-	Traffic place.Traffic `toml:"traffic"`
-	Uses    Resource      `toml:"uses"`
-	Profile string        `toml:"profile"`
+	Traffic flow.Traffic `toml:"traffic"`
+	Uses    Resource     `toml:"uses"`
+	Profile string       `toml:"profile"`
 }
 
 // Mode says who decides.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 )
 
@@ -30,7 +31,7 @@ type Terms struct {
 	Mode Mode
 	// Level is the job's own. With Bandwidth set, see Config.LevelWithin.
 	Level     place.Level
-	Traffic   place.Traffic
+	Traffic   flow.Traffic
 	Bandwidth Gbps
 	Uses      Resource
 	Profile   string
@@ -54,6 +55,9 @@ func (c *Config) Terms(job Submission) Terms {
 	t := Terms{
 		Mode:  cmp.Or(partition.Mode, c.Mode),
 		Level: place.Level(cmp.Or(c.QoS[job.QoS], partition.Level, c.DefaultLevel)),
+	}
+	if c.Mode == Off {
+		t.Mode = Off
 	}
 	for hint := range strings.SplitSeq(job.Network, ",") {
 		if err := c.applyHint(&t, hint[:min(len(hint), maxHintLength)]); err != nil && len(t.Ignored) < maxIgnored {

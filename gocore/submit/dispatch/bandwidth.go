@@ -1,9 +1,10 @@
 package dispatch
 
 import (
-	"github.com/bits-and-blooms/bitset"
+	"time"
 
 	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurm"
 	"sfabric/topology"
@@ -18,35 +19,28 @@ type Bandwidth struct {
 
 // bandwidthNow places jobs of growing size on the idle nodes, beside the running jobs.
 func bandwidthNow(tree *topology.Tree, site *config.Config, nodes []slurm.Node, jobs []slurm.Job) []Bandwidth {
-	index := make(map[string]int, len(tree.Hosts))
-	for h, host := range tree.Hosts {
-		index[host.Name] = h
-	}
-	placer := place.New(tree, site.Placement)
+	fabric, now := policy.NewFabric(tree, nil, site), time.Now()
+	state := policy.NewState(fabric, site)
 	for _, job := range jobs {
 		names, _ := hostlist.Expand(job.NodeList) // Slurm wrote it
-		var hosts []int
-		for _, name := range names {
-			if h, ok := index[name]; ok {
-				hosts = append(hosts, h)
-			}
-		}
-		if len(hosts) > 1 {
-			terms := site.Terms(config.Submission{Name: job.Name, Account: job.Account, Partition: job.Partition, QoS: job.QoS, Network: job.Network})
-			placer.Begin(uint32(job.ID), place.Job{Level: terms.Level, Traffic: terms.Traffic}, hosts)
-		}
+		submission := config.Submission{Name: job.Name, Account: job.Account, Partition: job.Partition, QoS: job.QoS, Network: job.Network}
+		state.Update(&policy.Job{ID: uint32(job.ID), Submission: submission}, fabric.FindAll(names), job.State == "SUSPENDED", now)
 	}
-	free := bitset.New(uint(len(tree.Hosts)))
+	free := fabric.NewSet()
 	for _, node := range nodes {
-		if h, ok := index[node.Name]; ok && node.Usable() && node.AllocCPUs == 0 {
+		if h, found := fabric.Find(node.Name); found && node.Usable() && node.AllocCPUs == 0 {
 			free.Set(uint(h))
 		}
 	}
+
+	firstLevel := *site
+	firstLevel.Mode, firstLevel.DefaultLevel = config.On, config.Level(place.BestLevel)
+	state.Configure(&firstLevel, now)
 	rates := []Bandwidth{}
 	for size, idle := 2, int(free.Count()); size/2 < idle; size *= 2 {
-		request := place.Request{Job: place.Job{Level: place.BestLevel}, Nodes: min(size, idle), Free: free}
-		if decision, ok := placer.Place(request); ok {
-			rates = append(rates, Bandwidth{request.Nodes, decision.Chosen.Gbps})
+		q := policy.ForWholeHosts(policy.Job{}, policy.RunNow, min(size, idle), free, free)
+		if d := policy.Decide(state, q, now); d.Proposal != nil {
+			rates = append(rates, Bandwidth{q.Min, d.Proposal.Chosen.Gbps})
 		}
 	}
 	return rates

@@ -1,79 +1,92 @@
 package replay
 
 import (
-	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bits-and-blooms/bitset"
 )
 
-// release is hosts that come free in some seconds.
-type release struct {
-	in    float64
-	hosts int
+// backfillDepth is how many queued jobs one pass looks at, as in bf_max_job_test.
+const backfillDepth = 500
+
+// reservation keeps hosts for a queued job. Times are in seconds.
+type reservation struct {
+	hosts      *bitset.BitSet
+	start, end float64
 }
 
-// schedule starts jobs in order. The first that does not fit gets a reservation,
-// and later ones may start if they end before it or use hosts that it leaves over.
-// A job that the scheduler holds back reserves nothing.
+// schedule follows Slurm. Its main scheduler starts jobs in order until one cannot
+// start. Backfill then reserves hosts for each job in turn, and starts those that
+// delay no reservation.
 func (r *run) schedule() error {
+	for len(r.queue) > 0 {
+		if started, err := r.offer(r.queue[0], r.free); err != nil {
+			return err
+		} else if !started {
+			break
+		}
+		r.queue = r.queue[1:]
+	}
+	planner, plans := r.scheduler.(Planner)
+	if !plans {
+		return nil
+	}
 	window := r.queue[:min(len(r.queue), backfillDepth)]
-	reserved := release{in: math.Inf(1)}
-	blocked, planned := -1, false
-	for i := 0; i < len(window) && r.freeHosts > 0; i++ {
-		job := &r.jobs[window[i].index]
-		if job.Nodes > r.freeHosts {
-			if blocked < 0 {
-				blocked = job.Nodes
-			}
-			continue
+	planner.BeginPass(window, r.now)
+	var reserved []reservation
+	for i, index := range window {
+		// Reservations matter only to the jobs behind them, and only if those could start.
+		if !slices.ContainsFunc(window[i:], func(j int) bool { return r.jobs[j].Nodes <= r.freeHosts }) {
+			break
 		}
-		if blocked >= 0 && !planned {
-			reserved, planned = r.reserve(blocked), true
-		}
-		outlasts := job.Work > reserved.in
-		if outlasts && job.Nodes > reserved.hosts {
-			continue
-		}
-		started, err := r.offer(&window[i])
+		started, err := r.backfill(planner, index, &reserved)
 		if err != nil {
 			return err
-		}
-		if started {
-			window[i].index = -1
-			if outlasts {
-				reserved.hosts -= job.Nodes
-			}
+		} else if started {
+			window[i] = -1
 		}
 	}
 	// Close the gaps toward the back, so that a long queue is not moved.
 	keep := len(window)
-	for _, q := range slices.Backward(window) {
-		if q.index >= 0 {
+	for _, index := range slices.Backward(window) {
+		if index >= 0 {
 			keep--
-			window[keep] = q
+			window[keep] = index
 		}
 	}
 	r.queue = r.queue[keep:]
 	return nil
 }
 
-// reserve returns when that many hosts will be free, and how many more with them.
-func (r *run) reserve(hosts int) release {
-	r.releases = r.releases[:0]
-	for i := range r.running {
-		a := &r.running[i]
-		in := a.remaining()
-		if r.outcomes[a.index].Start == r.now {
-			in = a.left // its pace is not known before it has run
+// backfill asks about a start now and then at the end of each reservation, each time
+// with the hosts that no reservation needs before the job's limit.
+func (r *run) backfill(planner Planner, index int, reserved *[]reservation) (started bool, err error) {
+	job := &r.jobs[index]
+	for from := r.now; !math.IsInf(from, 1); {
+		offered, next := r.machine.Clone(), math.Inf(1)
+		for _, other := range *reserved {
+			if other.end > from && other.start <= from+job.limit() {
+				offered.InPlaceDifference(other.hosts)
+				next = min(next, other.end)
+			}
 		}
-		r.releases = append(r.releases, release{in, len(a.hosts)})
-	}
-	slices.SortFunc(r.releases, func(a, b release) int { return cmp.Compare(a.in, b.in) })
-	reserved := release{hosts: r.freeHosts - hosts}
-	for _, next := range r.releases {
-		if reserved = (release{next.in, reserved.hosts + next.hosts}); reserved.hosts >= 0 {
-			break
+		if int(offered.Count()) >= job.Nodes {
+			hosts, start := planner.Plan(idOf(index), job, offered, r.view(), from)
+			if start = max(start, from); hosts != nil && start <= r.now {
+				return r.offer(index, offered.Intersection(r.free))
+			}
+			overlaps := func(other reservation) bool {
+				return other.end > start && other.start < start+job.limit() && other.hosts.IntersectionCardinality(hosts) > 0
+			}
+			if hosts != nil && start <= next && slices.ContainsFunc(*reserved, overlaps) {
+				next = start
+			} else if hosts != nil && start <= next {
+				*reserved = append(*reserved, reservation{hosts, start, start + job.limit()})
+				return false, nil
+			}
 		}
+		from = next
 	}
-	return reserved
+	return false, nil
 }

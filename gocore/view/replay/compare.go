@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"sync"
 
-	"sfabric/gocore/scheduler/place"
-	"sfabric/topology"
+	"sfabric/gocore/scheduler/flow"
 )
 
 // Policy is a scheduler under the name by which it is reported.
@@ -35,12 +34,13 @@ type Comparison struct {
 
 // Compare replays at least one job under each policy, side by side. Progress may be
 // nil, and is called from several goroutines.
-func Compare(ctx context.Context, tree *topology.Tree, jobs []Job, policies []Policy, progress func()) (*Comparison, error) {
+func Compare(ctx context.Context, model *flow.Model, jobs []Job, policies []Policy, progress func()) (*Comparison, error) {
+	tree := model.Tree()
 	figures, failures := make([]Figures, len(policies)), make([]error, len(policies))
 	var wait sync.WaitGroup
 	for i, policy := range policies {
 		wait.Go(func() {
-			if outcomes, err := Run(ctx, tree, jobs, policy.Scheduler, progress); err != nil {
+			if outcomes, err := Run(ctx, model, jobs, policy.Scheduler, progress); err != nil {
 				failures[i] = fmt.Errorf("%s: %w", policy.Name, err)
 			} else {
 				figures[i] = Sum(tree, jobs, outcomes)
@@ -54,7 +54,7 @@ func Compare(ctx context.Context, tree *topology.Tree, jobs []Job, policies []Po
 	machine := Machine(tree)
 	c := &Comparison{
 		Hosts: machine.End - machine.First, Jobs: len(jobs), Days: (jobs[len(jobs)-1].Submit - jobs[0].Submit) / (24 * 3600),
-		TopGbps: place.NewNetwork(tree).TopGbps(), Policies: map[string]Figures{},
+		TopGbps: model.TopGbps(), Policies: map[string]Figures{},
 	}
 	c.Load = Load(jobs, c.Hosts)
 	for i, policy := range policies {

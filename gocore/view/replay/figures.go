@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/topology"
 )
@@ -14,7 +15,7 @@ type Figures struct {
 	Busy           float64 `json:"busy_share"`
 	MeanWait       float64 `json:"mean_wait_s"`
 	MeanTurnaround float64 `json:"mean_turnaround_s"`
-	// Held counts the jobs that waited for a floor.
+	// Held counts the jobs that sfabric held back for better-suited nodes.
 	Held   int                            `json:"held_jobs"`
 	Levels [place.WorstLevel]LevelFigures `json:"levels"`
 	// LostNodeHours is a running total over the jobs, by their time of submission,
@@ -48,7 +49,7 @@ func Sum(tree *topology.Tree, jobs []Job, outcomes []Outcome) (f Figures) {
 			ideal[level] += nodes * job.Work * job.Share
 			actual[level] += nodes * (o.End - o.Start - job.Work*(1-job.Share))
 		}
-		if o.Held > 0 {
+		if o.Held {
 			f.Held++
 		}
 		f.Levels[level].Jobs++
@@ -58,7 +59,7 @@ func Sum(tree *topology.Tree, jobs []Job, outcomes []Outcome) (f Figures) {
 	for step := range len(f.LostNodeHours) - 1 {
 		f.LostNodeHours[step+1] += f.LostNodeHours[step]
 	}
-	machine, top := Machine(tree), place.NewNetwork(tree).TopGbps()
+	machine, top := Machine(tree), flow.Summed(tree).TopGbps()
 	f.LostToNetwork = max(0, spent/work-1)
 	f.Busy = ratio(busy, float64(machine.End-machine.First)*(last-first))
 	for i := range f.Levels {

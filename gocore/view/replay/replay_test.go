@@ -9,6 +9,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/config"
 	"sfabric/topology"
@@ -27,7 +28,7 @@ func treeOf(islands string) *topology.Tree {
 }
 
 func job(level place.Level, submit, work float64, nodes int) Job {
-	return Job{Job: place.Job{Level: level, Traffic: place.AllReduce}, Submit: submit, Work: work, Nodes: nodes, Share: 0.5}
+	return Job{Level: level, Traffic: flow.AllReduce, Submit: submit, Work: work, Nodes: nodes, Share: 0.5}
 }
 
 func starts(outcomes []Outcome) (seconds []float64) {
@@ -38,9 +39,9 @@ func starts(outcomes []Outcome) (seconds []float64) {
 }
 
 func TestBackfillKeepsTheReservation(t *testing.T) {
-	jobs := []Job{job(3, 0, 100, 4), job(3, 1, 100, 7), job(3, 2, 500, 2), job(3, 3, 50, 2), job(3, 4, 500, 1)}
-	got := starts(must(Run(t.Context(), treeOf("HDR:1:8:1:1"), jobs, Flat(), nil)))
-	// The third would delay the second; the fourth ends in time; the fifth takes the spare host.
+	jobs := []Job{job(3, 0, 100, 4), job(3, 1, 100, 7), job(3, 2, 500, 2), job(3, 3, 500, 1), job(3, 4, 50, 2)}
+	got := starts(must(Run(t.Context(), flow.Summed(treeOf("HDR:1:8:1:1")), jobs, Flat(), nil)))
+	// The third would delay the second; the fourth takes the spare host; the fifth ends in time.
 	if want := []float64{0, 100, 200, 3, 4}; !slices.Equal(got, want) {
 		t.Errorf("starts %v, want %v", got, want)
 	}
@@ -48,7 +49,7 @@ func TestBackfillKeepsTheReservation(t *testing.T) {
 
 func TestSlowHostsStretchAJob(t *testing.T) {
 	tree, jobs := treeOf("EDR:1:4:1:1,HDR:1:4:1:1"), []Job{job(1, 0, 100, 4)}
-	f := Sum(tree, jobs, must(Run(t.Context(), tree, jobs, Flat(), nil)))
+	f := Sum(tree, jobs, must(Run(t.Context(), flow.Summed(tree), jobs, Flat(), nil)))
 	if f.LostToNetwork != 0.5 || f.Levels[0].Gbps != 100 || f.MeanTurnaround != 150 {
 		t.Errorf("half of the time at half of the rate gives %+v", f)
 	}
@@ -64,7 +65,7 @@ func TestFloors(t *testing.T) {
 		`floor = "400G"` + "\nwait = '1h'":   {0, 10, 160}, // never to be had
 	} {
 		scheduler := Sfabric(tree, must(config.Parse("[level.1]\n"+floor)), true)
-		if got := starts(must(Run(t.Context(), tree, jobs, scheduler, nil))); !slices.Equal(got, want) {
+		if got := starts(must(Run(t.Context(), flow.Summed(tree), jobs, scheduler, nil))); !slices.Equal(got, want) {
 			t.Errorf("%s: starts %v, want %v", floor, got, want)
 		}
 	}
@@ -73,7 +74,7 @@ func TestFloors(t *testing.T) {
 func TestWrongAnswersAreRefused(t *testing.T) {
 	for want, hosts := range map[string][]int{"not free": {1, 1}, "was given 1": {1}} {
 		wrong := Stock(func(*Job, *bitset.BitSet) []int { return hosts })
-		if _, err := Run(t.Context(), treeOf("HDR:1:8:1:1"), []Job{job(3, 0, 1, 2)}, wrong, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Run(t.Context(), flow.Summed(treeOf("HDR:1:8:1:1")), []Job{job(3, 0, 1, 2)}, wrong, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: %v", hosts, err)
 		}
 	}
@@ -84,7 +85,7 @@ func TestSfabricBeatsStock(t *testing.T) {
 	SetLoad(jobs, len(tree.Hosts), 0.55)
 	Assume(jobs, config.Default(), nil, 7)
 	const ours = "<b>sfabric</b>"
-	c := must(Compare(t.Context(), tree, jobs, []Policy{
+	c := must(Compare(t.Context(), flow.Summed(tree), jobs, []Policy{
 		{"tree", Tree(tree)}, {"tuned", Tuned(tree)}, {ours, Sfabric(tree, config.Default(), true)},
 	}, nil))
 	stock, tuned, got := c.Policies["tree"], c.Policies["tuned"], c.Policies[ours]

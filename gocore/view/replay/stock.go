@@ -15,12 +15,40 @@ import (
 type Stock func(job *Job, free *bitset.BitSet) []int
 
 // Allocate never holds a job back.
-func (pick Stock) Allocate(_ uint32, job *Job, free *bitset.BitSet, _ float64) (Answer, error) {
-	return Answer{Hosts: pick(job, free)}, nil
+func (pick Stock) Allocate(_ uint32, job *Job, free *bitset.BitSet, _ float64) ([]int, error) {
+	return pick(job, free), nil
 }
 
 // Release has nothing to do: these policies look only at the free hosts.
-func (Stock) Release(uint32) error { return nil }
+func (Stock) Release(uint32, float64) error { return nil }
+
+// BeginPass has nothing to do.
+func (Stock) BeginPass([]int, float64) {}
+
+// Waits is empty.
+func (Stock) Waits() Waits { return nil }
+
+// Plan picks among the first hosts to come free.
+func (pick Stock) Plan(_ uint32, job *Job, offered *bitset.BitSet, v View, _ float64) (*bitset.BitSet, float64) {
+	start, byThen := v.Now, offered.Intersection(v.Free)
+	if missing := job.Nodes - int(byThen.Count()); missing > 0 {
+		busy := place.Members(offered.Difference(v.Free))
+		ends := make([]float64, len(busy))
+		for i, h := range busy {
+			ends[i] = v.Until[h]
+		}
+		slices.Sort(ends)
+		start = max(ends[missing-1], v.Now+1)
+		for _, h := range busy {
+			byThen.SetTo(uint(h), v.Until[h] <= start)
+		}
+	}
+	hosts := bitset.New(offered.Len())
+	for _, h := range pick(job, byThen) {
+		hosts.Set(uint(h))
+	}
+	return hosts, start
+}
 
 // span is a range of hosts, of which some are free.
 type span struct{ first, end, free int }

@@ -5,17 +5,21 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
+	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/config"
 )
 
 // Job is one job of a log. Times are in seconds.
 type Job struct {
-	place.Job
-	Submit float64 // from the first job's
-	Work   float64 // run time on a perfect network
-	Nodes  int
+	Level   place.Level
+	Traffic flow.Traffic
+	Limit   time.Duration // 0 if the log has none
+	Submit  float64       // from the first job's
+	Work    float64       // run time on a perfect network
+	Nodes   int
 	// Share is the part of Work spent communicating. No scheduler is told it.
 	Share float64
 	// Submission is what sacct knows of the job; nil in other logs.
@@ -23,6 +27,12 @@ type Job struct {
 
 	drawn bool // its level was drawn, so no configuration changes it
 }
+
+// usualLimit is a job's time limit over its run time, where the log has no limit.
+const usualLimit = 3
+
+// limit is the job's time limit in seconds.
+func (j *Job) limit() float64 { return math.Ceil(cmp.Or(j.Limit.Seconds(), usualLimit*j.Work, 1)) }
 
 // Mix is the relative number of jobs at each level, from 1.
 type Mix [place.WorstLevel]float64
@@ -47,7 +57,7 @@ const shareStray = 0.4
 // jobs from mix if it is not nil. A job's share of communication strays around its level's.
 func Assume(jobs []Job, c *config.Config, mix *Mix, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 1))
-	patterns := []place.Traffic{place.AllToAll, place.Halo, place.AllReduce}
+	patterns := []flow.Traffic{flow.AllToAll, flow.Halo, flow.AllReduce}
 	for i := range jobs {
 		job := &jobs[i]
 		job.Level = cmp.Or(mix, &Mix{1, 1, 1, 1, 1}).draw(random)

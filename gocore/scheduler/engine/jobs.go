@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"time"
+
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/policy"
+	"sfabric/gocore/site/config"
+)
+
+// maxUnwritten bounds the records that wait for a slow or broken disk.
+const maxUnwritten = 10_000
+
+// Share is a running job's part of one node. cbridge/sfabric.h has the same layout.
+type Share struct {
+	Node        uint32
+	CPU, Memory float32
+}
+
+func (e *Engine) hostsOf(shares []Share) []int {
+	hosts := e.state.Fabric().NewSet()
+	for _, share := range shares {
+		hosts.Set(uint(e.nodes.hostOf[share.Node]))
+	}
+	return place.Members(hosts)
+}
+
+// Start records a job that has just started, and returns its comment. usesSlots is
+// set if it has slots=, so that others of its family may be worth a try.
+func (e *Engine) Start(job *policy.Job, handle uintptr, shares []Share, now time.Time) (comment string, usesSlots bool) {
+	e.lockedWithinBudget(func() {
+		hosts, terms, last := e.hostsOf(shares), e.state.Terms(job), e.last
+		if e.last, e.called = (lastDecision{}), true; last.handle != handle {
+			last.Decision = policy.Decision{Cause: history.NoFreeSet}
+		}
+		// Deferred, so that the job is priced without itself, and is booked even if that fails.
+		defer e.state.Begin(job, hosts, now)
+		if usesSlots = terms.Slots > 0; terms.Mode == config.Off {
+			return
+		}
+		for _, share := range shares {
+			e.state.Load.Charge(job.ID, int(e.nodes.hostOf[share.Node]), terms.Uses, share.CPU, share.Memory, time.Now())
+		}
+		record := e.state.Record(job, hosts, last.Decision, now)
+		e.keep(record)
+		comment = record.Summary()
+	})
+	return comment, usesSlots
+}
+
+// keep counts a record and queues it for the history.
+func (e *Engine) keep(r history.Record) {
+	e.status.Count(&r)
+	if len(e.records) == maxUnwritten {
+		e.status.LostRecords++
+	} else if e.state.Config().History > 0 {
+		e.records = append(e.records, r)
+		e.noteRecords()
+	}
+}
+
+// Update notes that a job that started earlier now holds these nodes.
+func (e *Engine) Update(job *policy.Job, shares []Share, suspended bool, now time.Time) {
+	e.lockedWithinBudget(func() {
+		e.state.Update(job, e.hostsOf(shares), suspended, now)
+		if e.called = true; suspended {
+			e.state.Load.Release(job.ID)
+		}
+	})
+}
+
+// End notes that a job has ended, and reports whether that has freed a slot of its family.
+func (e *Engine) End(id uint32, now time.Time) (freedSlot bool) {
+	e.locked(func() {
+		freedSlot, e.called = e.state.End(id, now), true
+		e.state.Load.Release(id)
+	})
+	return freedSlot
+}

@@ -1,0 +1,72 @@
+package flow
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// Traffic is a job's pattern of communication; "" when it is not known.
+type Traffic string
+
+// The patterns that a job can declare.
+const (
+	AllToAll  Traffic = "alltoall"
+	Halo      Traffic = "halo"
+	AllReduce Traffic = "allreduce"
+)
+
+var patterns = []Traffic{Halo, AllToAll, AllReduce}
+
+// UnmarshalText accepts only the known patterns.
+func (t *Traffic) UnmarshalText(text []byte) error {
+	word := Traffic(strings.ToLower(string(text)))
+	if word != "" && !slices.Contains(patterns, word) {
+		return fmt.Errorf("traffic %q is not alltoall, halo or allreduce", text)
+	}
+	*t = word
+	return nil
+}
+
+// possible lists the patterns that a job may have, all equally likely. Halo comes
+// first, since it lies between the other two.
+func (t Traffic) possible() []Traffic {
+	if i := slices.Index(patterns, t); i >= 0 {
+		return patterns[i : i+1]
+	}
+	return patterns
+}
+
+// MostHosts estimates how many of a job's nodes one group of switches can hold, if
+// no more than that many flows may leave it.
+func (t Traffic) MostHosts(nodes int, flows float64) int {
+	if flows < 1 {
+		return 0
+	}
+	// All to all, k hosts of n send k(n-k)/(n-1) flows out. This solves for k.
+	n := float64(nodes)
+	discriminant := n*n - 4*flows*(n-1)
+	if t == AllReduce || discriminant <= 0 {
+		return nodes
+	}
+	hosts := (n - math.Sqrt(discriminant)) / 2
+	if t != AllToAll { // a block of a grid sends only through its surface
+		hosts = max(hosts, math.Pow(flows, 1.5))
+	}
+	return min(int(hosts+1e-6), nodes)
+}
+
+// grid is the shape in which a job's ranks send to their neighbours: a ring, or the
+// most even three factors, as MPI_Dims_create finds them. The first varies fastest.
+func (t Traffic) grid(ranks int) [3]int {
+	best := [3]int{1, 1, ranks}
+	for x := 1; t == Halo && x*x*x <= ranks; x++ {
+		for y := x; x*y*y <= ranks; y++ {
+			if z := ranks / (x * y); x*y*z == ranks && z-x < best[2]-best[0] {
+				best = [3]int{x, y, z}
+			}
+		}
+	}
+	return best
+}

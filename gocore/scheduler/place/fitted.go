@@ -1,0 +1,29 @@
+package place
+
+// These were fitted by replaying made-up logs and LLNL's Thunder log on fat trees of one
+// to three generations, with adaptive and with static routes. Prices are shares of a
+// job's own node time.
+const (
+	// leafPrice and podPrice are paid each time that the leaves or pods spanned double,
+	// by a job whose Value is 1. A job that never talks pays as if its Value were quietValue.
+	leafPrice  = 0.01
+	podPrice   = 0.04
+	quietValue = 0.2
+	// fitPrice is for leaving free all the other hosts of a group that the job breaks into.
+	fitPrice = 0.003
+	// openPrice is for taking part of an empty host while a shared one has room.
+	openPrice = 0.03
+	// loadPrice is for each flow that leaves a group, and crowdPrice for one on a link that is full.
+	loadPrice  = 0.03
+	crowdPrice = 0.05
+	// guessTrust is the chance that a fabric with unknown routes has static ones.
+	guessTrust = 0.5
+	// ownRouteLoad is the flows that a chosen host is taken to add to the links toward it.
+	ownRouteLoad = 0.5
+	// spreadsTried is how many of the uplinkLimits that can be met give a proposal.
+	spreadsTried = 3.0
+)
+
+// uplinkLimits are the slowdowns, over that of the job's own cables, within which
+// the search tries to spread a job. Those below 1 leave room on the uplinks.
+var uplinkLimits = []float64{0.5, 0.75, 1, 1.2, 1.5, 2, 3}

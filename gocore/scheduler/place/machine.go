@@ -1,0 +1,76 @@
+package place
+
+import (
+	"sfabric/gocore/scheduler/flow"
+	"sfabric/topology"
+)
+
+// Machine is a fabric with the traffic of the jobs that run on it. It is not safe
+// for concurrent use, except that Clone may run beside Place and Price.
+type Machine struct {
+	*Layout
+	// summed is always kept, since the search estimates by it.
+	summed *flow.Network
+	// cables has single cables, and is nil under adaptive routing.
+	cables *flow.Network
+	// guessed is set if its routes are a guess.
+	guessed bool
+}
+
+// NewMachine returns an idle machine. Unless routing is adaptive it prices single
+// cables, along the tree's routes or else along a guess of them.
+func NewMachine(tree *topology.Tree, s Settings, adaptive bool) *Machine {
+	m := &Machine{Layout: newLayout(tree), summed: flow.NewNetwork(flow.Summed(s.Delivered(tree)))}
+	switch {
+	case adaptive:
+	case tree.Routes != nil:
+		m.cables = flow.NewNetwork(flow.Routed(tree))
+	default:
+		m.cables, m.guessed = flow.NewNetwork(flow.Guessed(tree)), true
+	}
+	return m
+}
+
+// Clone returns a machine with the same jobs, which changes on its own.
+func (m *Machine) Clone() *Machine { return m.with((*flow.Network).Clone) }
+
+// Idle returns the machine with no jobs.
+func (m *Machine) Idle() *Machine {
+	return m.with(func(n *flow.Network) *flow.Network { return flow.NewNetwork(n.Model) })
+}
+
+func (m *Machine) with(replace func(*flow.Network) *flow.Network) *Machine {
+	other := *m
+	if other.summed = replace(m.summed); m.cables != nil {
+		other.cables = replace(m.cables)
+	}
+	return &other
+}
+
+// Begin adds the traffic of a job that is not running yet. Its hosts ascend.
+func (m *Machine) Begin(id uint32, job Job, hosts []int) {
+	if m.summed.Add(id, job.On(hosts)); m.cables != nil {
+		m.cables.Add(id, job.On(hosts))
+	}
+}
+
+// End takes a job's traffic away, if it runs.
+func (m *Machine) End(id uint32) {
+	if m.summed.Remove(id); m.cables != nil {
+		m.cables.Remove(id)
+	}
+}
+
+// Model is the flow model by which rates are reported. It is never a guess.
+func (m *Machine) Model() *flow.Model { return m.reported().Model }
+
+func (m *Machine) reported() *flow.Network {
+	if m.cables == nil || m.guessed {
+		return m.summed
+	}
+	return m.cables
+}
+
+// UplinkLoad is what running jobs offer a group's uplink, averaged over time, as
+// a share of its capacity. It may pass 1, and is 0 for a root.
+func (m *Machine) UplinkLoad(group int) float64 { return m.summed.Use(group) }

@@ -1,0 +1,84 @@
+// Package policy decides where and when a job starts. The plugin, the replay,
+// sfabric place and the dispatcher all call Decide. It does no I/O and reads no clock.
+package policy
+
+import (
+	"time"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/site/config"
+)
+
+// Decision answers a Query.
+type Decision struct {
+	Terms Terms
+	// Attempts lists the sets of hosts on which to try cons_tres. The first that starts
+	// the job now is taken or, if none does, the earliest. With none, the job waits.
+	Attempts []Attempt
+	// Proposal is the set on which the job should start now. If it is nil, Cause says why.
+	Proposal *place.Decision
+	Cause    history.Cause
+	// ByWeight is set if Slurm's Weight put the proposal before faster hosts.
+	ByWeight bool
+	// Wait is set if it is sfabric, and not a lack of nodes, that holds the job back.
+	Wait *Wait
+
+	// What State.Note keeps.
+	pending     *pending
+	reservation *reservation
+}
+
+// Decide is the whole policy. It leaves the state as it is; give its result to Note.
+func Decide(s *State, q *Query, now time.Time) Decision {
+	c := choice{State: s, q: q, now: now, terms: s.Terms(&q.Job)}
+	d := Decision{Terms: c.terms, Attempts: []Attempt{leftToStock}}
+	if c.terms.Mode == config.Off || c.terms.Mode == config.Shadow && q.Question != RunNow {
+		return d
+	}
+	if q.Question == Ever {
+		d.Attempts = c.ever()
+		return d
+	}
+
+	c.filter()                        // the hosts that it may have
+	c.priceClasses()                  // what each speed of host is worth to other jobs
+	d.Proposal, d.Cause = c.propose() // the cheapest set that is free now
+	if c.terms.Mode == config.Shadow {
+		return d
+	}
+
+	claim := c.claim() // the hosts that are worth waiting for, if any
+	if claim == nil {
+		d.Attempts, d.Wait = c.startAnywhere(d.Proposal)
+	} else {
+		d.Attempts, d.Wait = c.startOnClaim(claim, &d)
+	}
+	d.pending, d.reservation = c.remember(claim)
+	d.ByWeight = c.byWeight(d.Proposal)
+	return d
+}
+
+// choice is what Decide has worked out so far. Each step fills in its own fields.
+type choice struct {
+	*State
+	q     *Query
+	now   time.Time
+	terms Terms
+
+	// From filter:
+	open   *bitset.BitSet // the offered hosts that it may have, now or once their jobs end
+	free   *bitset.BitSet // the part of open that it may have now
+	barred *Wait          // why those are fewer than Slurm offered, or nil
+	window time.Time      // the start that backfill is asking about
+
+	// From priceClasses:
+	prices []float64 // see place.Request.ClassPrices
+	full   bool      // whether other jobs are waiting for its hosts
+
+	// From stockStart:
+	stockStartAt    time.Time
+	stockStartKnown bool
+}

@@ -1,0 +1,37 @@
+package policy
+
+// The forecast of a machine with room. These were fitted by replaying made-up logs and
+// LLNL's Thunder log on fat trees of two and three generations, 70 to 95% busy.
+const (
+	priorBusy     = 0.6   // share of hosts busy, evenly by level, until jobs show otherwise
+	priorJobSize  = 0.04  // the job that a busy host belongs to, as a share of the fabric
+	turnovers     = 12.0  // demand is averaged over this many turnovers of the fabric
+	drift         = 0.4   // how far a pool moves toward mean demand during one job
+	forecastError = 2.0   // in standard deviations of demand
+	keptFree      = 1.2   // standard deviations of demand to keep free, since a job needs all its hosts at once
+	takenAnyway   = 0.75  // of the hosts kept in a pool that is the whole fabric, those taken anyway
+	leastValue    = 0.025 // below this value a job leaves fast hosts alone even when they are idle
+)
+
+// Prices and waiting on a full machine. These were fitted on the same logs and fabrics,
+// with 10 to 100 jobs in the queue.
+const (
+	longestCounted = 48.0 // hours of a time limit that count as work to come
+	usualHours     = 4.0  // of the usual mix of jobs, taken to follow the queue
+	smoothing      = 0.05 // share of the work, either side of a border, that sets its price
+	runningWeight  = 1.0
+
+	// A job accepts hosts that cost more than its best by these shares. Small and short
+	// jobs accept more, so that they fill the holes.
+	baseMargin   = 0.05
+	smallMargin  = 0.5  // divided by its nodes
+	shortMargin  = 0.05 // divided by its time limit in hours
+	lateMargin   = 0.0
+	sizePower    = 1.0
+	linkTrust    = 0.0
+	planByWindow = 1.0
+	// elsewhereMargin is the gain for which a job tries another partition first.
+	elsewhereMargin = 0.01
+	// brokenCost is what a job on broken hardware loses beyond its speed.
+	brokenCost = 0.1
+)

@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/scheduler/place"
+)
+
+// canPlan reports whether the time limits of the running jobs are all that decides
+// when the job can start on some hosts. If not, cons_tres must work that out.
+func (c *choice) canPlan(hosts *bitset.BitSet) bool {
+	if c.q.Question == RunNow || c.q.has(OwnLayout|Heterogeneous|CanPreempt|Intricate) || c.q.Required != nil || c.suspended > 0 {
+		return false
+	}
+	if c.q.has(WholeNodes) {
+		return true
+	}
+	for h := range hosts.EachSet() {
+		if c.hosts[h].jobs > 1 { // the end of some of them may be enough
+			return false
+		}
+	}
+	return true
+}
+
+// freeAt is the Unix time from which a host has room for the job.
+func (c *choice) freeAt(host uint) int64 {
+	switch {
+	case c.free.Test(host):
+		return c.now.Unix()
+	case c.hosts[host].jobs == 0 && c.q.Free.Test(host): // a threshold bars it, until its report shows that its job has ended
+		return c.now.Add(retryInterval).Unix()
+	}
+	return max(c.hosts[host].until, c.now.Unix()+1)
+}
+
+// earliest returns the first time at which some hosts hold the job, and their part
+// in the fabric where they do. The time is zero if they never will.
+func (c *choice) earliest(hosts *bitset.BitSet) (at time.Time, among *bitset.BitSet) {
+	// release is some neighbouring hosts that come free together.
+	type release struct {
+		at    int64
+		hosts int
+		room  float64
+	}
+	for _, part := range c.byFabric(hosts) {
+		if int(part.Count()) < c.q.Min {
+			continue
+		}
+		size := place.Size{Nodes: max(c.q.Min, 1), Room: c.q.EmptyRoom}
+		var releases []release
+		for h := range part.EachSet() {
+			if at := c.freeAt(h); len(releases) == 0 || releases[len(releases)-1].at != at {
+				releases = append(releases, release{at: at})
+			}
+			last := &releases[len(releases)-1]
+			last.hosts, last.room = last.hosts+1, last.room+size.RoomIn(int(h))
+		}
+		slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(a.at, b.at) })
+		var sum release
+		for _, r := range releases {
+			if sum = (release{r.at, sum.hosts + r.hosts, sum.room + r.room}); size.Holds(sum.hosts, sum.room) {
+				if at.IsZero() || r.at < at.Unix() {
+					at, among = time.Unix(r.at, 0), part
+				}
+				break
+			}
+		}
+	}
+	return at, among
+}
+
+// plan reserves the first hosts that come free in any of some sets, and of two sets
+// that are as early, in the first. It returns nil if none holds the job.
+func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
+	var start time.Time
+	var among *bitset.BitSet
+	for _, set := range sets {
+		if at, part := c.earliest(set); !at.IsZero() && (start.IsZero() || later(at, c.window).Before(later(start, c.window))) {
+			start, among = at, part
+		}
+	}
+	if among == nil {
+		return nil
+	}
+	if planByWindow > 0 {
+		start = later(start, c.window)
+	}
+	byThen := c.fabric.NewSet()
+	for h := range among.EachSet() {
+		byThen.SetTo(h, c.freeAt(h) <= start.Unix())
+	}
+	hosts := c.machine.Pack(c.request(byThen, c.q.EmptyRoom))
+	if hosts == nil {
+		return nil
+	}
+	return []Attempt{{Hosts: c.fabric.NewSet(hosts...), Start: start}}
+}

@@ -1,0 +1,89 @@
+/*
+ * Slurm's main scheduler stops at the first job that cannot start, and backfill
+ * tests only so many. The one way past a job is a begin time in the future, so that
+ * is what a job gets. It is short, since a restart of slurmctld forgets this list.
+ */
+#include "aside.h"
+#include "jobs.h"
+
+#define ASIDE_SECONDS 60
+
+typedef struct {
+	uint32_t job_id;
+	time_t own_begin, given_begin;
+} aside_t;
+
+static aside_t *asides;
+static int aside_cnt;
+
+static void _set_aside(job_record_t *job, const char *comment, time_t now)
+{
+	asides[aside_cnt++] = (aside_t) { job->job_id, job->details->begin_time, now + ASIDE_SECONDS };
+	job->details->begin_time = now + ASIDE_SECONDS;
+	comment_job(job, comment);
+}
+
+static bool _is_later_and_alike(job_record_t *other, job_record_t *job, bool same_name, time_t now)
+{
+	if (!IS_JOB_PENDING(other) || other->user_id != job->user_id || !other->priority ||
+	    !other->batch_flag || other->het_job_id || other->deadline || !other->details ||
+	    !other->details->begin_time || other->details->begin_time > now)
+		return false;
+	if (other->priority > job->priority ||
+	    (other->priority == job->priority && other->job_id <= job->job_id))
+		return false;
+	return other->qos_id == job->qos_id && other->resv_id == job->resv_id &&
+	       other->details->min_nodes == job->details->min_nodes &&
+	       !xstrcmp(other->details->features, job->details->features) &&
+	       !xstrcmp(other->details->req_nodes, job->details->req_nodes) &&
+	       !xstrcmp(other->partition, job->partition) && !xstrcmp(other->network, job->network) &&
+	       (!same_name || !xstrcmp(other->name, job->name));
+}
+
+extern void step_aside(job_record_t *job, sfabric_step_aside_t who, const char *comment)
+{
+	time_t now = time(NULL);
+	int before = aside_cnt;
+	iterator_t jobs;
+	job_record_t *other;
+
+	xrecalloc(asides, aside_cnt + list_count(job_list), sizeof(*asides));
+	jobs = list_iterator_create(job_list);
+	while ((other = list_next(jobs)))
+		if (_is_later_and_alike(other, job, who != SFABRIC_LATER_ALIKE, now))
+			_set_aside(other, comment, now);
+	list_iterator_destroy(jobs);
+	if (who == SFABRIC_WHOLE_FAMILY && job->batch_flag && !job->het_job_id && !job->deadline &&
+	    job->details->begin_time <= now)
+		_set_aside(job, comment, now);
+	if (aside_cnt > before)
+		queue_job_scheduler(); /* this pass has given up on the partition */
+}
+
+static void _recall_until(time_t until)
+{
+	int kept = 0;
+
+	for (int i = 0; i < aside_cnt; i++) {
+		job_record_t *job;
+
+		if (asides[i].given_begin > until)
+			asides[kept++] = asides[i];
+		else if ((job = find_job_record(asides[i].job_id)) && job->details &&
+			 job->details->begin_time == asides[i].given_begin) /* or its owner has set it since */
+			job->details->begin_time = asides[i].own_begin;
+	}
+	aside_cnt = kept;
+}
+
+extern void recall_all(void)
+{
+	if (aside_cnt)
+		queue_job_scheduler();
+	_recall_until(INFINITE);
+}
+
+extern void recall_due(void)
+{
+	_recall_until(time(NULL));
+}

@@ -1,0 +1,17 @@
+/* Puts a call of select_p_job_test in the library's terms. */
+#ifndef SFABRIC_QUERY_H
+#define SFABRIC_QUERY_H
+
+#include "version.h"
+
+#include "sfabric.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The caller frees query->offers with xfree(). */
+extern void describe_query(sfabric_query_t *query, job_record_t *job, bitstr_t *offered,
+			   uint16_t mode, job_list_t preemptable, reserved_t *reserved);
+
+#pragma GCC visibility pop
+
+#endif
