@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -18,13 +19,34 @@ const maxMapBytes = 128 << 20
 // the files of ibnetdiscover's --node-name-map, in which a name's first word is the
 // host. A file with more columns needs a header, unless only one of them can be a host.
 func ReadGUIDMap(r io.Reader) (map[GUID]string, error) {
-	m := guidMap{names: map[GUID]string{}}
-	return m.names, lines.NewReader(r, maxMapBytes).Each(m.line)
+	m, input := guidMap{names: map[GUID]string{}}, lines.NewReader(r, maxMapBytes)
+	var title error // a line with no GUID is a fault, unless a header follows it
+	err := input.Each(func(text string) error {
+		cells, separator := mapCells(text)
+		switch all := strings.ToLower(strings.Join(cells, "")); {
+		case slices.ContainsFunc(cells, guidCell.MatchString):
+			return m.add(text, cells, separator)
+		case strings.Contains(all, "guid"):
+			if m.setHeader(cells); len(m.names) == 0 {
+				title = nil
+			}
+		case all != "" && title == nil:
+			title = fmt.Errorf("line %d: %.60q has no GUID such as 0x0002c90300000050", input.Number(), text)
+		}
+		if title != nil && input.Number() > maxTitleLines {
+			return title
+		}
+		return nil
+	})
+	return m.names, cmp.Or(title, err)
 }
 
+const maxTitleLines = 100
+
 type guidMap struct {
-	names  map[GUID]string
-	header []string // in lower case, with only the letters
+	names map[GUID]string
+	// header is in lower case, with only the letters. Two columns need none.
+	header []string
 }
 
 var (
@@ -37,28 +59,52 @@ var (
 	hostColumns = []string{"nodename", "hostname", "host", "node", "name"}
 )
 
-func (m *guidMap) line(text string) error {
-	cells := mapCells(text)
-	if len(cells) == 0 {
-		return nil
+// mapCells gives a line's cells, with no quotes and no comment.
+func mapCells(text string) (cells []string, separator byte) {
+	if strings.Contains(text, "#") {
+		text = strings.TrimSpace(mapComment.ReplaceAllString(text, "$1"))
 	}
-	if !slices.ContainsFunc(cells, guidCell.MatchString) {
-		if !strings.Contains(strings.ToLower(strings.Join(cells, " ")), "guid") {
-			return fmt.Errorf("%.60q has no GUID such as 0x0002c90300000050", text)
-		}
-		for i, cell := range cells {
-			cells[i] = notALetter.ReplaceAllString(strings.ToLower(cell), "")
-		}
-		m.header = cells
-		return nil
+	separator, outside := ' ', quotedText.ReplaceAllString(text, "_")
+	if at := strings.IndexAny(outside, ",;|="); at >= 0 {
+		separator = outside[at]
+	} else if strings.Contains(outside, "\t") {
+		separator = '\t'
 	}
-	host, err := m.host(cells)
+	cells = splitCells(nil, text, separator)
+	for i := range cells {
+		cells[i] = strings.Trim(cells[i], `"': `)
+	}
+	return cells, separator
+}
+
+func filled(cells []string) []string {
+	return slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
+}
+
+func (m *guidMap) setHeader(cells []string) {
+	if m.header = nil; len(filled(cells)) > 2 {
+		for _, cell := range cells {
+			m.header = append(m.header, notALetter.ReplaceAllString(strings.ToLower(cell), ""))
+		}
+	}
+}
+
+func (m *guidMap) add(text string, cells []string, separator byte) error {
+	header := m.header
+	if separator == ' ' && len(header) != len(cells) {
+		header = nil // its titles have blanks in them
+	}
+	host, err := hostAmong(cells, header)
 	if err != nil {
 		return fmt.Errorf("%.60q %w", text, err)
 	}
+	// A --node-name-map has its names in quotes, and a switch's may be any text.
+	if !strings.Contains(text, `"`) && (firstName(host) == "" || withoutDigits(host) == "") {
+		return fmt.Errorf("%.60q has %.40q, which is no host name", text, host)
+	}
 	for i, cell := range cells {
-		// A header may show that a GUID is that of the switch at the other end.
-		if !guidCell.MatchString(cell) || len(m.header) == len(cells) && (strings.Contains(m.header[i], "switch") || strings.Contains(m.header[i], "peer")) {
+		otherEnd := i < len(header) && (strings.Contains(header[i], "switch") || strings.Contains(header[i], "peer"))
+		if otherEnd || !guidCell.MatchString(cell) {
 			continue
 		}
 		guid, err := ParseGUID(cell)
@@ -73,37 +119,20 @@ func (m *guidMap) line(text string) error {
 	return nil
 }
 
-// mapCells gives the cells that are not empty, with no quotes and no comment.
-func mapCells(text string) []string {
-	if strings.Contains(text, "#") {
-		text = mapComment.ReplaceAllString(text, "$1")
-	}
-	separator, outside := byte(' '), quotedText.ReplaceAllString(text, "")
-	if at := strings.IndexAny(outside, ",;|="); at >= 0 {
-		separator = outside[at]
-	} else if strings.Contains(strings.TrimSpace(outside), "\t") {
-		separator = '\t'
-	}
-	cells := splitCells(nil, text, separator)
-	for i := range cells {
-		cells[i] = strings.Trim(cells[i], `"': `)
-	}
-	return slices.DeleteFunc(cells, func(cell string) bool { return cell == "" })
-}
-
-// host finds the host's name among the cells of a line.
-func (m *guidMap) host(cells []string) (string, error) {
+// hostAmong finds the host's name among the cells of a line.
+func hostAmong(cells, header []string) (string, error) {
 	for _, column := range hostColumns {
-		if at := slices.Index(m.header, column); at >= 0 && len(m.header) == len(cells) {
-			cells = cells[at : at+1]
+		if at := slices.Index(header, column); at >= 0 {
+			cells = cells[min(at, len(cells)):min(at+1, len(cells))]
 			break
 		}
 	}
+	cells = filled(cells)
 	var hosts []string
 	for _, cell := range cells {
 		// With no other choice, ib1 is a name, as of a switch in a --node-name-map.
 		if !guidCell.MatchString(cell) && (len(cells) <= 2 || !portOrCard.MatchString(cell)) {
-			first, _, _ := strings.Cut(cell, " ")
+			first, _ := cutWord(cell)
 			hosts = append(hosts, first)
 		}
 	}

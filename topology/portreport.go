@@ -30,8 +30,11 @@ func isReportedPort(words []string) bool {
 	return err == nil
 }
 
+// straightQuotes undoes the work of a mail program or a word processor.
+var straightQuotes = strings.NewReplacer("‘", "'", "’", "'", " – ", " - ")
+
 func (p *portReport) line(_ int, text string) error {
-	head, names, _ := strings.Cut(text, "'")
+	head, names, _ := strings.Cut(straightQuotes.Replace(text), "'")
 	nearText, farText, _ := strings.Cut(head, " - ")
 	near, far := strings.Fields(nearText), strings.Fields(farText)
 	last := strings.LastIndexByte(names, '\'')

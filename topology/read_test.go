@@ -68,6 +68,8 @@ func TestMessyFilesGiveTheSameFabric(t *testing.T) {
 		"UTF-16":            utf16,
 		"banner and prompt": "Switch to the new cluster by May!\n[root@login ~]# ibnetdiscover\n" + clean + "[root@login ~]# ",
 		"spaces for tabs":   strings.ReplaceAll(clean, "\t", "    "),
+		"from a web page":   strings.ReplaceAll(clean, " ", "\u00a0"),
+		"in colour":         replace(clean, `^(Switch|Ca|\[\d+\])`, "\x1b[1;32m$1\x1b[0m"),
 		"tabs stripped":     strings.ReplaceAll(clean, "\t", ""),
 		"error lines":       replace(clean, `^\[2\]`, sample(t, "dead-leaf.stderr")+"ibwarn: [77] mad_rpc: failed\n[2]"),
 		"-g":                sample(t, "small.grouped"),
@@ -84,8 +86,11 @@ func TestMessyFilesGiveTheSameFabric(t *testing.T) {
 			t.Errorf("%s gives another fabric", name)
 		}
 	}
-	if changes := topology.Diff(want, read(t, sample(t, "small.ports"))); len(changes) > 0 {
-		t.Errorf("-p differs: %v", changes)
+	ports := sample(t, "small.ports")
+	for _, text := range []string{ports, replace(ports, `'([^']*)'`, "‘$1’")} {
+		if changes := topology.Diff(want, read(t, text)); len(changes) > 0 {
+			t.Errorf("-p differs: %v", changes)
+		}
 	}
 }
 
@@ -244,9 +249,16 @@ func TestGUIDMap(t *testing.T) {
 		"0x1 'n1'":                   "map[0x1:n1]",
 		"Rack;Host;GUID;Switch GUID\nr1;n1;0x1;0x2": "map[0x1:n1]",
 		"0x1 rack1 n1": `could name "rack1" or "n1"`,
-		"c01 c02":      "has no GUID",
-		"0x1":          "no host name",
-		"0x1 a\n0x1 b": "line 2",
+		"Our adapters,,\nguid,port,host\n0x1,1,n1": "map[0x1:n1]",
+		"guid\t\t\thost\n0x1\tn1":                  "map[0x1:n1]",
+		`0x1 "MF0;sw1:SX6036/U1"`:                  "map[0x1:MF0;sw1:SX6036/U1]",
+		"guid,rack,host\n0x1,r1,":                  "no host name",
+		"guid,port\n0x1,1":                         `"1", which is no host name`,
+		"0x1 **n1**":                               "which is no host name",
+		"0xZ n1\n0x2 n2":                           `"0xZ n1" has no GUID`,
+		"c01 c02":                                  "has no GUID",
+		"0x1":                                      "no host name",
+		"0x1 a\n0x1 b":                             "line 2",
 	} {
 		names, err := topology.ReadGUIDMap(strings.NewReader(text))
 		got := replace(fmt.Sprint(names), "0x0+", "0x")

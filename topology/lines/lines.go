@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -86,16 +87,26 @@ func (r *Reader) Number() int { return r.number }
 func (r *Reader) Err() error { return r.err }
 
 // Each calls use with each remaining line that is not blank. The line comes
-// trimmed, and an error gains the line's number.
+// as plain gives it, and an error gains the line's number.
 func (r *Reader) Each(use func(text string) error) error {
 	for r.Next() {
-		if text := strings.TrimSpace(r.text); text != "" {
+		if text := plain(r.text); text != "" {
 			if err := use(text); err != nil {
 				return fmt.Errorf("line %d: %w", r.number, err)
 			}
 		}
 	}
 	return r.err
+}
+
+var terminalCode = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// plain trims a line, and undoes what a copy from a terminal or a web page adds.
+func plain(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = terminalCode.ReplaceAllString(text, "")
+	}
+	return strings.TrimSpace(strings.ReplaceAll(text, "\u00a0", " "))
 }
 
 // scanLines also ends a line at a lone carriage return, as a terminal's log has them.
