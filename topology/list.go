@@ -53,7 +53,8 @@ type list struct {
 	spellings map[spelling]string
 	portNames map[uint64]string // by portKey, for messages
 	// partial holds rows that lack a GUID or the peer's port, which other rows may give.
-	partial []row
+	// They are large, and as pointers are not copied when the slice grows.
+	partial []*row
 }
 
 type spelling struct {
@@ -180,10 +181,11 @@ func (l *list) add(r row, logicalName string) {
 	case len(l.partial) >= maxPartialRows:
 		l.b.fail("more than %d rows lack a GUID or the number of a port", maxPartialRows)
 	case r.device.GUID == 0 || r.portNames[0] != "" || r.cabled && (r.peer.GUID == 0 || r.to.Port == 0):
-		l.partial = append(withRoom(l.partial), r)
+		kept := r
+		l.partial = append(l.partial, &kept)
 	case r.cabled:
 		r.from.Device, r.to.Device = l.b.Device(r.device), l.b.Device(r.peer)
-		if err := l.cable(r); err != nil {
+		if err := l.cable(&r); err != nil {
 			l.b.fail("%w", err)
 		}
 	default:

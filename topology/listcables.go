@@ -17,16 +17,16 @@ func (l *list) finish() error {
 	if l.unended {
 		return errors.New("the topology.list is truncated: it lacks its last line, " + strconv.Quote(listEnd))
 	}
-	for i := range l.partial {
-		l.partial[i].from.Device = l.resolve(l.partial[i].device)
+	for _, r := range l.partial {
+		r.from.Device = l.resolve(r.device)
 	}
-	for i := range l.partial {
-		if r := &l.partial[i]; r.cabled {
+	for _, r := range l.partial {
+		if r.cabled {
 			r.to.Device = l.resolve(r.peer)
 		}
 	}
 	l.numberPorts()
-	waiting := map[[2]int32][]row{}
+	waiting := map[[2]int32][]*row{}
 	var pairs [][2]int32
 	for _, r := range l.partial {
 		if !r.cabled {
@@ -48,7 +48,7 @@ func (l *list) finish() error {
 	return l.b.err
 }
 
-func (l *list) addOneSided(pairs [][2]int32, waiting map[[2]int32][]row) {
+func (l *list) addOneSided(pairs [][2]int32, waiting map[[2]int32][]*row) {
 	listed := map[uint64]bool{}
 	for _, r := range l.partial {
 		listed[portKey(r.from)] = true
@@ -77,7 +77,7 @@ func (l *list) addOneSided(pairs [][2]int32, waiting map[[2]int32][]row) {
 }
 
 // cable adds a row's cable, unless one of its ports has another.
-func (l *list) cable(r row) error {
+func (l *list) cable(r *row) error {
 	for _, ends := range [][2]End{{r.from, r.to}, {r.to, r.from}} {
 		i, taken := l.b.cableAt[portKey(ends[0])]
 		if !taken {
@@ -98,7 +98,7 @@ func (l *list) cable(r row) error {
 }
 
 // lateCable is cable for a row that waited for the end of the file.
-func (l *list) lateCable(r row) {
+func (l *list) lateCable(r *row) {
 	if err := l.cable(r); err != nil {
 		l.b.fail("line %d: %w", r.line, err)
 	}
@@ -118,8 +118,7 @@ func (l *list) numberPorts() {
 	}
 	var named []namedPort
 	taken := map[uint64]bool{}
-	for i := range l.partial {
-		r := &l.partial[i]
+	for _, r := range l.partial {
 		for side, end := range []*End{&r.from, &r.to} {
 			if name := r.portNames[side]; name != "" {
 				named = append(named, namedPort{end, name})
