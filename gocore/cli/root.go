@@ -29,6 +29,7 @@ func Sfabric() *cobra.Command {
 		clustersCommand(),
 		explainCommand(),
 		hostfileCommand(),
+		learnCommand(),
 		nodesCommand(),
 		placeCommand(),
 		serveCommand(),

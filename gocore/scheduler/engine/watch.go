@@ -21,7 +21,7 @@ func (e *Engine) startWatching() <-chan struct{} {
 	loaded := make(chan struct{})
 	go func() {
 		// Each depends on those before it.
-		for _, poll := range []func(){(&configWatcher{e: e}).poll, (&loadWatcher{e: e}).poll, (&fabricWatcher{e: e}).poll} {
+		for _, poll := range []func(){(&configWatcher{e: e}).poll, (&loadWatcher{e: e}).poll, (&fabricWatcher{e: e}).poll, (&learnedWatcher{e: e}).poll} {
 			first := make(chan struct{})
 			go func() {
 				e.unlocked(poll)

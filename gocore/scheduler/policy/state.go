@@ -7,6 +7,7 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/load"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/config"
@@ -17,6 +18,8 @@ import (
 type State struct {
 	// Load has the agents' reports, bound to the fabric's Hosts.
 	Load *load.View
+	// Learned, if set, has what earlier jobs sent.
+	Learned *learned.Table
 
 	config *config.Config
 	fabric *Fabric
@@ -79,7 +82,7 @@ func (s *State) Follow(earlier *State, now time.Time) {
 			s.book(id, job, now)
 		}
 	}
-	s.config, s.since = earlier.config, now
+	s.config, s.Learned, s.since = earlier.config, earlier.Learned, now
 	s.forecast.mean, s.forecast.learned = earlier.forecast.mean, earlier.forecast.learned
 	s.queue = earlier.queue.on(s.fabric, earlier.fabric)
 }

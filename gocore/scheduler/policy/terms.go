@@ -1,9 +1,11 @@
 package policy
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/config"
 	"sfabric/topology"
@@ -15,12 +17,14 @@ type Terms struct {
 	// OwnLevel is the level before bandwidth= has changed it.
 	OwnLevel place.Level
 	Job      place.Job
+	// Learned is where Job.Share is from; zero if that is the level's.
+	Learned learned.Estimate
 	// FloorGbps is the level's floor, for which the job waits until FloorUntil.
 	FloorGbps  float64
 	FloorUntil time.Time
 }
 
-// Terms applies the configuration to a job.
+// Terms applies the configuration, and what was learned, to a job.
 func (s *State) Terms(job *Job) Terms {
 	t := Terms{Terms: s.config.Terms(job.Submission)}
 	t.OwnLevel = t.Level
@@ -29,6 +33,10 @@ func (s *State) Terms(job *Job) Terms {
 	}
 	t.Job = s.config.Placement.JobAt(t.Level)
 	t.Job.Traffic, t.Job.Limit = t.Traffic, job.Limit
+	if t.Bandwidth == 0 { // a hint wins
+		t.Learned = s.Learned.Lookup(job.User, job.Account, job.Name, t.Level)
+		t.Job.Share = cmp.Or(t.Learned.Share, t.Job.Share)
+	}
 	floor := s.config.Levels.Of(t.Level)
 	if t.FloorGbps = float64(floor.Gbps); floor.Gbps > 0 && floor.Wait > 0 {
 		t.FloorUntil = job.Eligible.Add(time.Duration(floor.Wait))

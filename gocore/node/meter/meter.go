@@ -1,0 +1,100 @@
+// Package meter measures what jobs send, from Slurm's accounting or from the agents'
+// port counters, and turns that into runs for the store of learned traffic.
+package meter
+
+import (
+	"math"
+	"time"
+
+	"sfabric/gocore/scheduler/learned"
+	"sfabric/gocore/site/config"
+	"sfabric/topology"
+)
+
+const (
+	// fullWeightAfter is the length from which a run counts in full. A shorter one is
+	// often a trial, or mostly start-up.
+	fullWeightAfter = 10 * time.Minute
+	// mostBusy is the most of its time that a job is believed to communicate.
+	mostBusy = 0.95
+	// beyondCable is the part of its cable's rate from which a count must be wrong.
+	beyondCable = 1.1
+)
+
+// Cause is why a job teaches nothing.
+type Cause string
+
+// The causes read on from "3 jobs".
+const (
+	oneNode      Cause = "ran on one node"
+	notFinished  Cause = "failed or have not ended"
+	tooShort     Cause = "ran for under a minute"
+	noCounter    Cause = "have no ic/ofed count"
+	onlyPackets  Cause = "have only ic/sysfs, under which Slurm counts packets and no RDMA"
+	noOwner      Cause = "have no clear user or name"
+	offFabric    Cause = "ran on nodes that the fabric lacks"
+	tooManyBytes Cause = "show more bytes than their cables carry"
+)
+
+// Meter knows the nodes' rates and the jobs' levels.
+type Meter struct {
+	// TopGbps is the rate of the fastest host.
+	TopGbps float64
+	gbps    map[string]float64
+	config  *config.Config
+}
+
+// New returns the meter of a site.
+func New(tree *topology.Tree, c *config.Config) *Meter {
+	m := &Meter{gbps: make(map[string]float64, len(tree.Hosts)), config: c}
+	for _, host := range tree.Hosts {
+		m.gbps[host.Name], m.TopGbps = host.Gbps, max(m.TopGbps, host.Gbps)
+	}
+	return m
+}
+
+// measurement is what one job was seen to do.
+type measurement struct {
+	config.Submission
+	id, user string
+	ended    time.Time // zero if it is not known
+	elapsed  time.Duration
+	// sentGbps is the mean rate at which one of its nodes sent, storage traffic aside.
+	sentGbps float64
+	// others is the mean number of other multi-node jobs on one of its nodes.
+	others float64
+}
+
+// Runs is what was measured, for learned.Update.
+type Runs = map[learned.Application][]learned.Run
+
+// add puts a job that ran on these nodes among the runs, or says why not.
+func (m *Meter) add(runs Runs, job *measurement, nodes []string) Cause {
+	slowest := math.Inf(1)
+	for _, node := range nodes {
+		slowest = min(slowest, m.gbps[node])
+	}
+	switch {
+	case len(nodes) == 0 || slowest == 0:
+		return offFabric
+	case job.sentGbps > slowest*beyondCable:
+		return tooManyBytes
+	}
+	// A node's counter does not say which job sent, so each gets an even part, and little trust.
+	sharers := 1 + job.others
+	gbps := job.sentGbps / sharers
+	computing := 1 - min(gbps/slowest, mostBusy)
+	run := learned.Run{
+		Job: job.id, Account: job.Account, Level: m.config.Terms(job.Submission).Level,
+		Demand: float32(gbps / computing), NodeHours: float32(job.elapsed.Hours() * float64(len(nodes))),
+		Weight: float32(min(1, job.elapsed.Seconds()/fullWeightAfter.Seconds()) / (sharers * sharers)),
+	}
+	if job.ended.Unix() > 0 {
+		run.Ended = job.ended.Unix()
+	}
+	app := learned.Application{User: job.user, Name: job.Name}
+	runs[app] = append(runs[app], run)
+	return ""
+}
+
+func gigabits(bytes float64) float64 { return bytes * 8 / 1e9 }

@@ -1,0 +1,153 @@
+// Package learned keeps what applications sent in their last runs, and tells from
+// that how much of its time a new job will communicate.
+package learned
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"sfabric/gocore/scheduler/place"
+	"sfabric/topology"
+)
+
+// The store's bounds. What ran longest ago goes first.
+const (
+	MaxRuns         = 12 // of one application
+	MaxApplications = 10_000
+	// maxOfOneUser keeps a user who names every job anew from pushing out the others.
+	maxOfOneUser = 500
+	maxNameBytes = 128
+	maxAge       = 180 * 24 * time.Hour
+)
+
+// Application is one user's jobs of one name.
+type Application struct {
+	User string `json:"user"`
+	Name string `json:"name"`
+}
+
+// Run is one job on several nodes.
+type Run struct {
+	// Job is the id as sacct shows it, such as 12 or 12_3.
+	Job string `json:"job"`
+	// Ended is in Unix seconds. Store.Add takes 0 for a time that is not known.
+	Ended   int64       `json:"ended"`
+	Account string      `json:"account,omitempty"`
+	Level   place.Level `json:"level"`
+	// Demand is the gigabits that a node sent for each second that it computed.
+	// Unlike a share of time, it is the same on slow and fast nodes.
+	Demand    float32 `json:"demand"`
+	NodeHours float32 `json:"node_hours"`
+	// Weight is how far the measurement is trusted: above 0, and at most 1.
+	Weight float32 `json:"weight"`
+}
+
+// Store holds the last runs of each application, the newest first.
+type Store struct {
+	// TopGbps is the fabric's best host rate, at which shares are given.
+	TopGbps float64
+	runs    map[Application][]Run
+}
+
+// NewStore returns a store with no runs.
+func NewStore() *Store { return &Store{runs: map[Application][]Run{}} }
+
+// storedName is a user's text in a form that is bounded and that JSON keeps.
+func storedName(name string) string {
+	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "?")
+}
+
+// Add takes in runs, and returns how many more it then holds of them. Adding a
+// job again changes nothing.
+func (s *Store) Add(runs map[Application][]Run, now time.Time) (added int) {
+	type job struct {
+		Application
+		id string
+	}
+	fresh := map[job]bool{}
+	for app, more := range runs {
+		app = Application{storedName(app.User), storedName(app.Name)}
+		before := s.runs[app]
+		all := slices.Clone(before)
+		for _, run := range more {
+			run.Job, run.Account = storedName(run.Job), storedName(run.Account)
+			if fresh[job{app, run.Job}] || !isNew(run, before) {
+				continue
+			}
+			run.Ended = min(cmp.Or(run.Ended, now.Unix()), now.Unix())
+			all, fresh[job{app, run.Job}] = append(all, run), true
+		}
+		slices.SortFunc(all, newestFirst)
+		s.runs[app] = all[:min(len(all), MaxRuns)]
+	}
+	s.trim()
+	for app, kept := range s.runs {
+		for _, run := range kept {
+			if fresh[job{app, run.Job}] {
+				added++
+			}
+		}
+	}
+	return added
+}
+
+// isNew tells an undated run that has already made way for later ones by its id.
+func isNew(run Run, kept []Run) bool {
+	if slices.ContainsFunc(kept, func(k Run) bool { return k.Job == run.Job }) {
+		return false
+	}
+	if run.Ended != 0 || len(kept) < MaxRuns {
+		return true
+	}
+	return slices.ContainsFunc(kept, func(k Run) bool { return topology.CompareNames(k.Job, run.Job) < 0 })
+}
+
+func newestFirst(a, b Run) int {
+	if a.Ended != b.Ended {
+		return cmp.Compare(b.Ended, a.Ended)
+	}
+	return topology.CompareNames(b.Job, a.Job)
+}
+
+// newest is when the last run ended. Ages count from then and not from today, so
+// that a machine's time out of service makes it forget nothing.
+func (s *Store) newest() (ended int64) {
+	for _, runs := range s.runs {
+		for _, run := range runs {
+			ended = max(ended, run.Ended)
+		}
+	}
+	return ended
+}
+
+// trim brings the store within its bounds.
+func (s *Store) trim() {
+	oldest := s.newest() - int64(maxAge.Seconds())
+	for app, runs := range s.runs {
+		s.runs[app] = slices.DeleteFunc(runs, func(r Run) bool { return r.Ended < oldest })
+		if len(s.runs[app]) == 0 {
+			delete(s.runs, app)
+		}
+	}
+	ofUser, kept := map[string]int{}, 0
+	for _, app := range s.lastRunFirst() {
+		if ofUser[app.User]++; ofUser[app.User] > maxOfOneUser || kept == MaxApplications {
+			delete(s.runs, app)
+		} else {
+			kept++
+		}
+	}
+}
+
+func (s *Store) lastRunFirst() []Application {
+	apps := make([]Application, 0, len(s.runs))
+	for app := range s.runs {
+		apps = append(apps, app)
+	}
+	slices.SortFunc(apps, func(a, b Application) int {
+		return cmp.Or(newestFirst(s.runs[a][0], s.runs[b][0]), cmp.Compare(a.User, b.User), cmp.Compare(a.Name, b.Name))
+	})
+	return apps
+}

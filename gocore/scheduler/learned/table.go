@@ -1,0 +1,152 @@
+package learned
+
+import (
+	"fmt"
+	"os/user"
+	"strconv"
+
+	"sfabric/gocore/scheduler/place"
+)
+
+// A habit needs some evidence, and the site's must not be that of one application.
+const (
+	leastHabitRuns        = 3
+	leastSiteApplications = 3
+)
+
+// Basis says whose runs an estimate is from.
+type Basis string
+
+// The bases, in the order in which they are tried.
+const (
+	OfApplication Basis = "application"
+	OfUser        Basis = "user"
+	OfAccount     Basis = "account"
+	OfSite        Basis = "site"
+)
+
+// Estimate is what earlier runs say of a job. It is zero if they say nothing.
+type Estimate struct {
+	// Share is the part of its run time that it communicates at the fabric's best rate.
+	Share float64 `json:"share"`
+	Basis Basis   `json:"basis"`
+	Runs  int     `json:"runs"`
+}
+
+// Source says in words what an estimate is from.
+func (e Estimate) Source() string {
+	whose := map[Basis]string{
+		OfApplication: "this user's jobs of this name",
+		OfUser:        "this user's other jobs at this level",
+		OfAccount:     "this account's jobs at this level",
+		OfSite:        "the site's jobs at this level",
+	}[e.Basis]
+	if e.Runs == 1 {
+		return "1 run of " + whose
+	}
+	return fmt.Sprintf("%d runs of %s", e.Runs, whose)
+}
+
+// Table answers from memory. It is immutable, and a nil Table knows nothing.
+type Table struct{ estimates map[subject]Estimate }
+
+// subject is whom an estimate is of. A habit is kept for each level apart: a mean
+// over all of a user's or a site's jobs would erase what their levels say.
+type subject struct {
+	basis Basis
+	user  uint32
+	name  string // of the job or the account
+	level place.Level
+}
+
+// Lookup tries the application, and then the habits of its user, its account and
+// the site at the job's level.
+func (t *Table) Lookup(user uint32, account, name string, level place.Level) Estimate {
+	if t == nil {
+		return Estimate{}
+	}
+	if e, known := t.estimates[subject{basis: OfApplication, user: user, name: storedName(name)}]; known {
+		return e
+	}
+	for _, habit := range habitsOf(user, storedName(account), level) {
+		if e, known := t.estimates[habit]; known {
+			return e
+		}
+	}
+	return Estimate{}
+}
+
+func habitsOf(user uint32, account string, level place.Level) [3]subject {
+	return [...]subject{{basis: OfUser, user: user, level: level}, {basis: OfAccount, name: account, level: level}, {basis: OfSite, level: level}}
+}
+
+// habit adds up the runs of several applications.
+type habit struct {
+	sum, weight        float64
+	runs, applications int
+	last               Application
+}
+
+func (h habit) with(app Application, share, weight float64) habit {
+	if h.runs == 0 || app != h.last {
+		h.applications, h.last = h.applications+1, app
+	}
+	h.sum, h.weight, h.runs = h.sum+share*weight, h.weight+weight, h.runs+1
+	return h
+}
+
+// Table works out every estimate. uidOf gives the id by which Lookup knows a user,
+// such as Users.UID; a user who has none still counts for the account and the site.
+func (s *Store) Table(uidOf func(user string) (uid uint32, known bool)) *Table {
+	t, habits, newest := &Table{map[subject]Estimate{}}, map[subject]habit{}, s.newest()
+	for _, app := range s.Summaries() {
+		uid, known := uidOf(app.User)
+		if known {
+			t.estimates[subject{basis: OfApplication, user: uid, name: app.Name}] = Estimate{app.Share, OfApplication, app.Runs}
+		}
+		for _, run := range s.runs[app.Application] {
+			for _, of := range habitsOf(uid, run.Account, run.Level) {
+				if of.basis == OfUser && !known || of.basis == OfAccount && run.Account == "" {
+					continue
+				}
+				habits[of] = habits[of].with(app.Application, app.Share, run.weightAt(newest))
+			}
+		}
+	}
+	for of, h := range habits {
+		if h.runs >= leastHabitRuns && (of.basis != OfSite || h.applications >= leastSiteApplications) {
+			t.estimates[of] = Estimate{h.sum / h.weight, of.basis, h.runs}
+		}
+	}
+	return t
+}
+
+// Users gives the system's ids for users' names, and asks once for each that exists.
+type Users map[string]uint32
+
+// UID may wait for a directory server. It takes a number too, which is what Slurm
+// prints for a user with no name.
+func (u Users) UID(name string) (uid uint32, known bool) {
+	if uid, known = u[name]; known {
+		return uid, true
+	}
+	id := name
+	if account, err := user.Lookup(name); err == nil {
+		id = account.Uid
+	}
+	number, err := strconv.ParseUint(id, 10, 32)
+	if err != nil {
+		return 0, false
+	}
+	u[name] = uint32(number)
+	return u[name], true
+}
+
+// Load reads the table in a StateSaveLocation.
+func Load(stateDir string, users Users) (*Table, error) {
+	s, err := Read(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	return s.Table(users.UID), nil
+}
