@@ -44,8 +44,10 @@ type Engine struct {
 	// wakeAt is when a job that we hold back is next worth a try; zero with none held.
 	wakeAt  time.Time
 	breaker breaker
-	records []history.Record
-	// recorded has a token while records is not empty.
+	events  []history.Event
+	// censusDue is set if jobs may have ended unseen by the history.
+	censusDue bool
+	// recorded has a token while events is not empty.
 	recorded chan struct{}
 	status   status.Plugin
 	// Since the status was written: whether it has changed, and whether Slurm has called.
@@ -83,7 +85,7 @@ func (e *Engine) Reset(names, hostnames []string) {
 	var loaded <-chan struct{}
 	e.locked(func() {
 		e.state.EndAll(time.Now())
-		e.last, e.called = lastDecision{}, true
+		e.last, e.called, e.censusDue = lastDecision{}, true, true
 		if !slices.Equal(names, e.inputs.nodes.names) || !slices.Equal(hostnames, e.inputs.nodes.hostnames) {
 			e.inputs.nodes = &nodeTable{names, hostnames}
 			e.install(policy.NewState(policy.NewFabric(e.state.Fabric().Tree, names, e.inputs.config), e.inputs.config))

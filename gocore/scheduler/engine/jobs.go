@@ -9,8 +9,8 @@ import (
 	"sfabric/gocore/site/config"
 )
 
-// maxUnwritten bounds the records that wait for a slow or broken disk.
-const maxUnwritten = 10_000
+// maxUnwritten bounds the starts and ends that wait for a slow or broken disk.
+const maxUnwritten = 20_000
 
 // Share is a running job's part of one node. cbridge/sfabric.h has the same layout.
 type Share struct {
@@ -51,13 +51,27 @@ func (e *Engine) Start(job *policy.Job, handle uintptr, shares []Share, now time
 
 // keep counts a record and queues it for the history.
 func (e *Engine) keep(r history.Record) {
-	e.status.Count(&r)
-	if len(e.records) == maxUnwritten {
+	if e.status.Count(&r); !e.queue(&r) {
 		e.status.LostRecords++
-	} else if e.state.Config().History > 0 {
-		e.records = append(e.records, r)
-		e.noteRecords()
 	}
+}
+
+// queue reports false if too many events wait already. Slurm starts and ends no job
+// between Reset and the last Update, so the census that it takes is whole.
+func (e *Engine) queue(event history.Event) bool {
+	switch {
+	case e.state.Config().History.Newest == 0:
+		e.censusDue = true
+		return true
+	case len(e.events) >= maxUnwritten:
+		e.censusDue = true
+		return false
+	case e.censusDue:
+		e.events, e.censusDue = append(e.events, e.state.Census()), false
+	}
+	e.events = append(e.events, event)
+	e.noteRecords()
+	return true
 }
 
 // Update notes that a job that started earlier now holds these nodes.
@@ -73,6 +87,7 @@ func (e *Engine) Update(job *policy.Job, shares []Share, suspended bool, now tim
 // End notes that a job has ended, and reports whether that has freed a slot of its family.
 func (e *Engine) End(id uint32, now time.Time) (freedSlot bool) {
 	e.locked(func() {
+		e.queue(history.End{Job: id, At: now})
 		freedSlot, e.called = e.state.End(id, now), true
 		e.state.Load.Release(id)
 	})

@@ -35,22 +35,22 @@ func (e *Engine) keepHistory(ctx context.Context) {
 	e.unlocked(e.writeHistory)
 }
 
-// writeHistory keeps the records that it could not write, for the next call.
+// writeHistory keeps the events that it could not write, for the next call.
 func (e *Engine) writeHistory() {
-	var records []history.Record
-	var keep int
-	e.locked(func() { records, keep = e.records, int(e.inputs.config.History) })
-	if len(records) == 0 {
+	var events []history.Event
+	var keep history.Keep
+	e.locked(func() { events, keep = e.events, history.Keep(e.inputs.config.History) })
+	if len(events) == 0 {
 		return
 	}
-	if err := history.Append(filepath.Join(e.setup.StateDir, history.FileName), records, keep); err != nil {
+	if err := history.Append(filepath.Join(e.setup.StateDir, history.FileName), events, keep); err != nil {
 		e.log.once("history", true, fmt.Sprintf("cannot write the history: %v; jobs are placed as usual", err))
-		time.Sleep(min(retryInterval, time.Duration(len(records))*10*time.Millisecond)) // a long try is a costly one
+		time.Sleep(min(retryInterval, time.Duration(len(events))*10*time.Millisecond)) // a long try is a costly one
 		e.noteRecords()
 		return
 	}
 	e.log.once("history", false, "")
-	e.locked(func() { e.records = slices.Clone(e.records[len(records):]) })
+	e.locked(func() { e.events = slices.Clone(e.events[len(events):]) })
 }
 
 type statusWriter struct {

@@ -1,8 +1,12 @@
 package history
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,8 +20,87 @@ func start(job uint32, nodes int, gbps float64) Record {
 
 func mustAppend(t *testing.T, path string, keep int, records ...Record) {
 	t.Helper()
-	if err := Append(path, records, keep); err != nil {
+	var events []Event
+	for i := range records {
+		events = append(events, &records[i])
+	}
+	tell(t, path, Keep{Newest: keep}, events...)
+}
+
+func tell(t *testing.T, path string, keep Keep, events ...Event) {
+	t.Helper()
+	if err := Append(path, events, keep); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// expectRuns checks each start, written as "job:started-ended", in both the records and the briefs.
+func expectRuns(t *testing.T, path string, span Span, want string) {
+	t.Helper()
+	var records, briefs []string
+	run := func(b Brief) string {
+		if b.Running {
+			return fmt.Sprintf("%d:%d-running", b.Job, b.Started)
+		}
+		return fmt.Sprintf("%d:%d-%d", b.Job, b.Started, b.Ended)
+	}
+	err := errors.Join(Records(path, span, func(r *Record) { records = append(records, run(r.Brief())) }),
+		Briefs(path, span, func(b *Brief) { briefs = append(briefs, run(*b)) }))
+	slices.Sort(records)
+	slices.Sort(briefs)
+	if err != nil || strings.Join(records, " ") != want || !slices.Equal(records, briefs) {
+		t.Errorf("got records %v and briefs %v, %v; want %s", records, briefs, err, want)
+	}
+}
+
+func running(job uint32, started int64) *Record {
+	return &Record{Job: job, NodeCount: 2, Started: time.Unix(started, 0), Running: true}
+}
+
+func TestEndsAreKeptAndAnUnseenOneIsNotMadeUp(t *testing.T) {
+	path, keep := filepath.Join(t.TempDir(), FileName), Keep{Newest: 9}
+	tell(t, path, keep, End{7, time.Unix(1, 0)}, Census{})
+	if _, err := os.Stat(path); err == nil {
+		t.Error("an end alone made a history")
+	}
+	tell(t, path, keep, running(1, 10), End{1, time.Unix(20, 0)}, running(1, 30), running(2, 10), running(3, 10), running(4, 10))
+	tell(t, path, keep, running(2, 40), Census{1, 2, 4, 8}, End{4, time.Unix(50, 0)}, End{4, time.Unix(60, 0)})
+	expectRuns(t, path, Span{}, "1:10-20 1:30-running 2:10-0 2:40-running 3:10-0 4:10-50")
+	expectRuns(t, path, Span{time.Unix(25, 0), time.Unix(40, 0)}, "1:30-running 4:10-50")
+}
+
+func TestOneNodeJobsPushNoOthersOutAndAgeKeepsMore(t *testing.T) {
+	path, keep := filepath.Join(t.TempDir(), FileName), Keep{Newest: 2, Age: 365 * 24 * time.Hour}
+	for job, days := range []int{400, 380, 300, 200, 100, 50, 9, 8, 7, 6, 5} {
+		r := Record{Job: uint32(job), NodeCount: 1, Started: time.Now().AddDate(0, 0, -days)}
+		if days > 10 {
+			r.NodeCount = 2
+		}
+		tell(t, path, keep, &r)
+	}
+	expect := func(want ...uint32) {
+		var kept []uint32
+		if err := Records(path, Span{}, func(r *Record) { kept = append(kept, r.Job) }); err != nil || !slices.Equal(kept, want) {
+			t.Errorf("it keeps %v, %v; want %v", kept, err, want)
+		}
+	}
+	expect(2, 3, 4, 5, 9, 10)
+	if err := transact(path, "immediate", func(f file) error { return f.prune(keep, 3) }); err != nil { // as on a full disk
+		t.Fatal(err)
+	}
+	expect(3, 4, 5, 9, 10)
+	tell(t, path, Keep{Newest: 1})
+	expect(5, 10)
+}
+
+func TestABriefSurvivesPackingAndNoCutOnePasses(t *testing.T) {
+	want := Brief{1, 2, 3, 1<<32 - 1, "a\x00\xff,é", "acct", "p", 1 << 40, 5, true, 4, "halo", 70000, "n[1-9]", 54.5, 100, 45.5, 200, "cable of n1", "n1: slow"}
+	packed := string(want.pack())
+	for length := range len(packed) + 1 {
+		var got Brief
+		if whole := (&unpacker{packed: packed[:length]}).unpack(&got); whole != (length == len(packed)) || whole && got != want {
+			t.Errorf("%d of %d bytes give %+v, %v", length, len(packed), got, whole)
+		}
 	}
 }
 
@@ -57,16 +140,46 @@ func TestACorruptFileIsSetAsideAndANewerOneLeftAlone(t *testing.T) {
 	if err := os.WriteFile(path, []byte(strings.Repeat("noise", 999)), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := Append(path, nil, 1); err == nil || !strings.Contains(err.Error(), ".corrupt") {
+	if err := Append(path, nil, Keep{}); err == nil || !strings.Contains(err.Error(), ".corrupt") {
 		t.Fatalf("got %v", err)
 	}
 	mustAppend(t, path, 1, start(1, 2, 100))
 
-	db, _ := open(path)
-	if _, err := db.Exec("PRAGMA user_version = 2"); err != nil || db.Close() != nil {
+	db, _ := open(path, "immediate")
+	if _, err := db.Exec("PRAGMA user_version = 3"); err != nil || db.Close() != nil {
 		t.Fatal(err)
 	}
-	if err := Append(path, nil, 0); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if err := Append(path, nil, Keep{}); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("got %v", err)
 	}
+}
+
+// The plugin of the first release wrote format1.db in a slurmctld, while job 5 ran.
+func TestTheFirstFormatOpensWholeBeforeAndAfterItsUpgrade(t *testing.T) {
+	path := filepath.Join(t.TempDir(), FileName)
+	stored, err := os.ReadFile("testdata/format1.db")
+	if err = errors.Join(err, os.WriteFile(path, stored, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	all := func() (records []Record) {
+		if err := Records(path, Span{}, func(r *Record) { records = append(records, *r) }); err != nil {
+			t.Fatal(err)
+		}
+		task, err := Find(path, JobID{3, new(uint32(3))})
+		if err != nil || task == nil || task.Job != 4 || task.Nodes != "n[1-2]" || len(task.Ignored) != 1 || len(task.RunnersUp) == 0 {
+			t.Errorf("task 3_3 is %+v, %v", task, err)
+		}
+		totals, err := Sum(path, time.Time{}, 0)
+		if err != nil || len(totals) != 2 || fmt.Sprintf("%.3f", totals[0].Gbps) != "137.669" || totals[0].StockGbps != 54.56 || totals[0].Short != 1 {
+			t.Errorf("the totals are %+v, %v", totals, err)
+		}
+		return records
+	}
+	before, keep := all(), Keep{Newest: 9, Age: time.Hour}
+	tell(t, path, keep)
+	if after := all(); len(before) != 5 || !reflect.DeepEqual(before, after) {
+		t.Errorf("%+v became %+v", before, after)
+	}
+	tell(t, path, keep, Census{5})
+	expectRuns(t, path, Span{Since: before[4].Started.Add(time.Hour)}, fmt.Sprintf("5:%d-running", before[4].Started.Unix()))
 }

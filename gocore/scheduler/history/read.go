@@ -1,18 +1,13 @@
 package history
 
 import (
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
-
-	"sfabric/gocore/scheduler/place"
 )
 
 // JobID is a job as users name it: 123, or 123_4 for a task of an array.
@@ -43,90 +38,84 @@ func (id JobID) String() string {
 }
 
 // Find returns the latest start of a job, or nil.
-func Find(path string, id JobID) (*Record, error) {
-	where, args := "job = ?", []any{id.Job}
-	if id.Task != nil {
-		where, args = "array_job > 0 AND array_job = ? AND array_task = ?", append(args, *id.Task)
-	}
-	var record *Record
-	err := each(path, "SELECT record FROM starts WHERE "+where+" ORDER BY seq DESC LIMIT 1", args,
-		func(row *sql.Rows) error {
-			var text []byte
-			if err := row.Scan(&text); err != nil {
-				return err
-			}
-			return json.Unmarshal(text, &record)
-		})
+func Find(path string, id JobID) (record *Record, err error) {
+	err = read(path, func(f file) error {
+		r, err := f.latest(id)
+		if r != nil {
+			record = &r.Record
+		}
+		return err
+	})
 	return record, err
 }
 
-// Totals sums up one level's priced jobs of more than one node. It names no job.
-// Rates are modelled, and their means are weighted by nodes.
-type Totals struct {
-	From  time.Time   `json:"from"`
-	Level place.Level `json:"level"`
-	Jobs  int         `json:"jobs"`
-	Gbps  float64     `json:"gbps"`
-	// AskedGbps is the mean over the jobs that asked, and Short counts those that got less.
-	AskedGbps float64 `json:"asked_gbps"`
-	Short     int     `json:"short"`
-	// Of the ShadowJobs, cons_tres gave StockGbps and sfabric would have given ShadowGbps.
-	ShadowJobs int     `json:"shadow_jobs"`
-	StockGbps  float64 `json:"stock_gbps"`
-	ShadowGbps float64 `json:"shadow_gbps"`
-}
-
-// Sum returns the totals since a time, for each step and level; with a step of 0,
-// for each level over the whole time.
-func Sum(path string, since time.Time, step time.Duration) ([]Totals, error) {
-	const query = `
-SELECT coalesce(started / ?2 * ?2, min(started)), level, count(*), sum(gbps * nodes) / sum(nodes),
-	coalesce(sum(asked_gbps * nodes) / sum(nodes * (asked_gbps > 0)), 0), sum(shortfall_gbps > 0),
-	count(shadow_gbps),
-	coalesce(sum(gbps * nodes * (shadow_gbps > 0)) / sum(nodes * (shadow_gbps > 0)), 0),
-	coalesce(sum(shadow_gbps * nodes) / sum(nodes * (shadow_gbps > 0)), 0)
-FROM starts WHERE started >= ?1 AND nodes > 1 AND gbps IS NOT NULL
-GROUP BY started / ?2, level ORDER BY started / ?2, level`
-	totals := []Totals{}
-	err := each(path, query, []any{since.Unix(), int64(step.Seconds())}, func(row *sql.Rows) error {
-		var t Totals
-		var from int64
-		err := row.Scan(&from, &t.Level, &t.Jobs, &t.Gbps, &t.AskedGbps, &t.Short, &t.ShadowJobs, &t.StockGbps, &t.ShadowGbps)
-		t.From = time.Unix(from, 0)
-		totals = append(totals, t)
-		return err
+// Records visits the whole record of each start that ran within a span, in the order
+// in which they started. Briefs is far faster.
+func Records(path string, span Span, visit func(*Record)) error {
+	since, until := span.Unix()
+	return read(path, func(f file) error {
+		from, args := "starts WHERE seq IN (SELECT seq FROM starts WHERE last_day >= ?) ORDER BY seq", []any{since / secondsPerDay}
+		if f.format == firstFormat {
+			from, args = "starts ORDER BY seq", nil
+		}
+		return f.eachRow(from, args, func(r *row) error {
+			if b := r.Brief(); b.Started < until && b.Until() >= since {
+				visit(&r.Record)
+			}
+			return nil
+		})
 	})
-	return totals, err
 }
 
-// each treats a missing history as an empty one.
-func each(path, query string, args []any, scan func(*sql.Rows) error) error {
-	if err := scanRows(path, query, args, scan); err != nil && !errors.Is(err, os.ErrNotExist) {
+// Briefs visits each start that ran within a span, roughly in the order in which they
+// ended. The brief is used again, and its texts are parts of a whole day's.
+func Briefs(path string, span Span, visit func(*Brief)) error {
+	since, until := span.Unix()
+	within := func(b *Brief) {
+		if b.Started < until && b.Until() >= since {
+			visit(b)
+		}
+	}
+	return read(path, func(f file) error {
+		if f.format != firstFormat {
+			return f.eachBrief(since/secondsPerDay, within)
+		}
+		return f.eachRow("starts", nil, func(r *row) error {
+			within(new(r.Brief()))
+			return nil
+		})
+	})
+}
+
+// eachBrief takes a day at a time from SQLite, since each call into C costs more than a brief does.
+func (f file) eachBrief(firstDay int64, visit func(*Brief)) error {
+	var b Brief
+	return f.each("SELECT last_day, group_concat(brief, '') FROM starts WHERE last_day >= ? GROUP BY last_day", []any{firstDay},
+		func(_ int64, packed string) error {
+			for u := (unpacker{packed: packed}); u.at < len(packed); visit(&b) {
+				if !u.unpack(&b) {
+					return errors.New("it is damaged; move it away")
+				}
+			}
+			return nil
+		})
+}
+
+// read treats a missing history as an empty one.
+func read(path string, use func(file) error) error {
+	// SQLite does not say why it cannot open a file. Nor may this process close
+	// one that another of its threads has locked, so it only asks.
+	err := unix.Access(path, unix.R_OK)
+	if err == nil {
+		err = transact(path, "deferred", func(f file) error {
+			if f.format == emptyFile {
+				return nil
+			}
+			return use(f)
+		})
+	}
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
-}
-
-func scanRows(path, query string, args []any, scan func(*sql.Rows) error) error {
-	// SQLite does not say why it cannot open a file. Nor may this process close
-	// one that another of its threads has locked, so it only asks.
-	if err := unix.Access(path, unix.R_OK); err != nil {
-		return err
-	}
-	db, err := open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = db.Close() }() // nothing was written
-	if err := checkFormat(db); err != nil {
-		return err
-	}
-	rows, err := db.Query(query, args...)
-	if err != nil {
-		return err
-	}
-	for err == nil && rows.Next() {
-		err = scan(rows)
-	}
-	return errors.Join(err, rows.Err(), rows.Close())
 }

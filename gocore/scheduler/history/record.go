@@ -18,7 +18,11 @@ type Record struct {
 	User      uint32    `json:"uid"`
 	Account   string    `json:"account,omitempty"`
 	Partition string    `json:"partition"`
+	Name      string    `json:"name,omitempty"`
 	Started   time.Time `json:"started"`
+	// Ended is zero while the job is Running, and if its end was not seen.
+	Ended   time.Time `json:"ended,omitzero"`
+	Running bool      `json:"running,omitempty"`
 
 	Level place.Level `json:"level"`
 	// OwnLevel is the level before bandwidth= changed it.
@@ -42,6 +46,8 @@ type Record struct {
 	ByWeight bool `json:"by_weight,omitempty"`
 	// Broken names one of its nodes that had a fault, and the fault.
 	Broken string `json:"broken,omitempty"`
+	// BrokenNodes lists all of its nodes that had one.
+	BrokenNodes string `json:"broken_nodes,omitempty"`
 	// Fallback is set if cons_tres chose the nodes.
 	Fallback Cause `json:"fallback,omitempty"`
 	// Shadow is what sfabric would have chosen in shadow mode.

@@ -1,67 +1,32 @@
 package history
 
 import (
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/mattn/go-sqlite3"
 )
 
-// FileName is the history's name under StateSaveLocation.
-const FileName = "fabric-history.db"
+// Event is news for the history: a *Record of a start, an End or a Census.
+type Event interface{ apply(file) error }
 
-const (
-	applicationID = 0x73666868 // "sfhh"
-	formatVersion = 1
-)
-
-// The columns beside the record are those that searches and sums need.
-var schema = fmt.Sprintf(`
-CREATE TABLE starts (
-	seq INTEGER PRIMARY KEY, job INTEGER, array_job INTEGER, array_task INTEGER,
-	started INTEGER, level INTEGER, nodes INTEGER,
-	gbps REAL, asked_gbps REAL, shortfall_gbps REAL, shadow_gbps REAL, record TEXT);
-CREATE INDEX by_job ON starts (job);
-CREATE INDEX by_task ON starts (array_job, array_task) WHERE array_job > 0;
-PRAGMA application_id = %d;
-PRAGMA user_version = %d;`, applicationID, formatVersion)
-
-// errEmpty is the error of a file in which nothing has been written yet.
-var errEmpty = fmt.Errorf("it is empty: %w", os.ErrNotExist)
-
-// open uses the rollback journal, because WAL is not safe on NFS. Readers open it
-// for writing too, so that they can undo what a killed slurmctld left half done.
-func open(path string) (*sql.DB, error) {
-	address := url.URL{Scheme: "file", Opaque: (&url.URL{Path: path}).EscapedPath()}
-	return sql.Open("sqlite3", address.String()+"?_busy_timeout=5000&_txlock=immediate&mode=rw")
+// End says that a job has given its nodes back.
+type End struct {
+	Job uint32
+	At  time.Time
 }
 
-func checkFormat(db interface {
-	QueryRow(string, ...any) *sql.Row
-}) error {
-	var id, version int
-	err := db.QueryRow("SELECT * FROM pragma_application_id, pragma_user_version").Scan(&id, &version)
-	switch {
-	case err != nil:
-		return err
-	case id == 0 && version == 0:
-		return errEmpty
-	case id != applicationID:
-		return errors.New("it is not a history of sfabric; move it away")
-	case version != formatVersion:
-		return fmt.Errorf("it has format %d and this sfabric knows %d; upgrade sfabric", version, formatVersion)
-	}
-	return nil
-}
+// Census lists all jobs that hold nodes. The others have ended, even if no End said so.
+type Census []uint32
 
-// Append adds records and drops all but the newest keep. A corrupt file is
-// renamed, so that the next call starts a new one.
-func Append(path string, records []Record, keep int) error {
-	err := appendTo(path, records, keep)
+// Append writes events in their order, and drops the starts that are not to be kept.
+// A corrupt file is renamed, so that the next call starts a new one.
+func Append(path string, events []Event, keep Keep) error {
+	err := appendTo(path, events, keep)
 	if e, ok := errors.AsType[sqlite3.Error](err); ok && (e.Code == sqlite3.ErrCorrupt || e.Code == sqlite3.ErrNotADB) {
 		err = errors.Join(fmt.Errorf("%w; it is kept as %s.corrupt", err, FileName), os.Rename(path, path+".corrupt"))
 	}
@@ -72,60 +37,118 @@ func Append(path string, records []Record, keep int) error {
 }
 
 // appendTo opens the file each time: the other controller may have written it since.
-func appendTo(path string, records []Record, keep int) (err error) {
+func appendTo(path string, events []Event, keep Keep) error {
+	flags := os.O_RDWR
+	if slices.ContainsFunc(events, func(e Event) bool { _, isStart := e.(*Record); return isStart }) {
+		flags |= os.O_CREATE
+	}
 	// It holds other people's jobs, and SQLite gives the journal the same mode.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil {
-		return err
-	}
-	db, err := open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	tx, err := db.Begin()
-	if err != nil {
-		return err
-	}
-	if err := insert(tx, records, keep); err != nil {
-		_ = tx.Rollback() // SQLite has already done so after some errors
-		return err
-	}
-	return tx.Commit()
-}
-
-func insert(tx *sql.Tx, records []Record, keep int) error {
-	err := checkFormat(tx)
-	if errors.Is(err, errEmpty) {
-		_, err = tx.Exec(schema)
+	created, err := os.OpenFile(path, flags, 0o600)
+	if errors.Is(err, os.ErrNotExist) && flags == os.O_RDWR {
+		return nil // the jobs that end were never recorded
 	}
 	if err != nil {
 		return err
 	}
-	add, err := tx.Prepare("INSERT INTO starts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-	if err != nil {
+	if err := created.Close(); err != nil {
 		return err
 	}
-	for _, r := range records {
-		text, err := json.Marshal(r)
+	return transact(path, "immediate", func(f file) error {
+		if err := f.upgrade(); err != nil {
+			return err
+		}
+		most, err := f.mostMultiNode(path)
 		if err != nil {
 			return err
 		}
-		var gbps, shadowGbps any
-		if r.Chosen != nil {
-			gbps = r.Chosen.Gbps
+		for _, event := range events {
+			if err := event.apply(f); err != nil {
+				return err
+			}
 		}
-		if r.Shadow != nil {
-			shadowGbps = r.Shadow.Gbps
-		}
-		if _, err := add.Exec(r.Job, r.ArrayJob, r.ArrayTask, r.Started.Unix(), r.Level, r.NodeCount,
-			gbps, r.AskedGbps, r.ShortfallGbps, shadowGbps, string(text)); err != nil {
+		return f.prune(keep, most)
+	})
+}
+
+// upgrade brings the file to the current format.
+func (f file) upgrade() error {
+	switch f.format {
+	case emptyFile:
+		_, err := f.Exec(schema)
+		return err
+	case firstFormat:
+		if _, err := f.Exec("DROP INDEX by_job; DROP INDEX by_task; ALTER TABLE starts RENAME TO earlier;" + schema); err != nil {
 			return err
 		}
+		if err := f.eachRow("earlier ORDER BY seq", nil, func(r *row) error { return f.insert(&r.Record) }); err != nil {
+			return err
+		}
+		_, err := f.Exec("DROP TABLE earlier")
+		return err
 	}
-	_, err = tx.Exec("DELETE FROM starts WHERE seq <= (SELECT max(seq) FROM starts) - ?", keep)
+	return nil
+}
+
+// columns returns the values of last_day, brief and record.
+func (r *Record) columns() ([]any, error) {
+	text, err := json.Marshal(r)
+	brief := r.Brief()
+	return []any{brief.Until() / secondsPerDay, brief.pack(), string(text)}, err
+}
+
+func (f file) insert(r *Record) error {
+	values, err := r.columns()
+	if err == nil {
+		_, err = f.Exec(`INSERT INTO starts (last_day, brief, record, job, array_job, array_task, multi_node, nth)
+			SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, 1 + coalesce((SELECT max(nth) FROM starts WHERE multi_node = ?7), 0)`,
+			append(values, r.Job, r.ArrayJob, r.ArrayTask, r.NodeCount > 1)...)
+	}
+	return err
+}
+
+func (f file) update(r *row) error {
+	values, err := r.columns()
+	if err == nil {
+		_, err = f.Exec("UPDATE starts SET last_day = ?, brief = ?, record = ? WHERE seq = ?", append(values, r.seq)...)
+	}
+	return err
+}
+
+// settle notes how things stand with a job's latest start, unless its end is known.
+func (f file) settle(job uint32, running bool, ended time.Time) error {
+	r, err := f.latest(JobID{Job: job})
+	if r == nil || !r.Ended.IsZero() || r.Running == running && ended.IsZero() {
+		return err
+	}
+	r.Running, r.Ended = running, ended
+	return f.update(r)
+}
+
+func (r *Record) apply(f file) error {
+	if err := f.settle(r.Job, false, time.Time{}); err != nil { // a requeued job's earlier run is over
+		return err
+	}
+	return f.insert(r)
+}
+
+func (e End) apply(f file) error { return f.settle(e.Job, false, e.At) }
+
+func (c Census) apply(f file) error {
+	differ := map[uint32]bool{} // where the file is wrong: whether the job runs
+	for _, job := range c {
+		differ[job] = true
+	}
+	err := f.eachBrief(runningDay, func(b *Brief) {
+		if differ[b.Job] {
+			delete(differ, b.Job)
+		} else {
+			differ[b.Job] = false
+		}
+	})
+	for job, running := range differ {
+		if err == nil {
+			err = f.settle(job, running, time.Time{})
+		}
+	}
 	return err
 }

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -10,13 +12,16 @@ import (
 	"sfabric/topology/hostlist"
 )
 
+// mostNameRunes is how much of a job's name is recorded.
+const mostNameRunes = 100
+
 // Record tells how a job came to start on some hosts, in ascending order, after a
 // decision. Call it before Begin, so that the job is priced without itself.
 func (s *State) Record(job *Job, hosts []int, d Decision, now time.Time) history.Record {
 	terms := s.Terms(job)
 	r := history.Record{
 		Job: job.ID, ArrayJob: job.ArrayID, ArrayTask: job.ArrayTask, User: job.User,
-		Account: job.Account, Partition: job.Partition, Started: now,
+		Account: job.Account, Partition: job.Partition, Name: fmt.Sprintf("%.*s", mostNameRunes, job.Name), Started: now, Running: true,
 		Level: terms.Level, OwnLevel: terms.OwnLevel, Traffic: terms.Traffic, Ignored: terms.Ignored, AskedGbps: terms.AskedGbps(),
 		NodeCount: len(hosts), Nodes: hostlist.Compress(s.fabric.Names(hosts)), Fallback: d.Cause, ByWeight: d.ByWeight,
 	}
@@ -43,12 +48,16 @@ func (s *State) Record(job *Job, hosts []int, d Decision, now time.Time) history
 	if i := slices.IndexFunc(hosts, func(h int) bool { return s.fabric.broken.Test(uint(h)) }); i >= 0 {
 		host := s.machine.Tree.Hosts[hosts[i]]
 		r.Broken = host.Name + ": " + host.Fault
+		r.BrokenNodes = hostlist.Compress(s.fabric.Names(place.Members(s.fabric.NewSet(hosts...).Intersection(s.fabric.broken))))
 	}
 	if start := d.stockStart(); !start.IsZero() && start.Before(now) {
 		r.WaitedSeconds = int(now.Sub(start).Seconds())
 	}
 	return r
 }
+
+// Census lists the jobs that hold hosts.
+func (s *State) Census() history.Census { return slices.Collect(maps.Keys(s.running)) }
 
 func (d *Decision) stockStart() time.Time {
 	if d.pending == nil {

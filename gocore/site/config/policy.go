@@ -22,7 +22,7 @@ type Policy struct {
 	Budget           Duration `toml:"budget"`
 	// Patience bounds how much later a job starts for the sake of better-suited nodes.
 	Patience   Duration             `toml:"patience"`
-	History    JobCount             `toml:"history"`
+	History    History              `toml:"history"`
 	QoS        map[string]Level     `toml:"qos"`
 	Partitions map[string]Partition `toml:"partition"`
 	Levels     Floors               `toml:"level"`
@@ -36,7 +36,7 @@ func defaultPolicy() Policy {
 		DefaultLevel: Level(place.DefaultLevel),
 		Budget:       Duration(500 * time.Millisecond),
 		Patience:     Duration(4 * time.Hour),
-		History:      50_000,
+		History:      History{newestJobs, 365 * 24 * time.Hour},
 		QoS:          map[string]Level{"sl1": 1, "sl2": 2, "sl3": 3, "sl4": 4, "sl5": 5},
 		Placement:    place.DefaultSettings(),
 	}
@@ -110,17 +110,26 @@ func (l *Level) UnmarshalTOML(value any) error {
 	return nil
 }
 
-// JobCount is a number of jobs to keep.
-type JobCount int
+// History is history.Keep in a file: a number of jobs, or a time.
+type History struct {
+	Newest int
+	Age    time.Duration
+}
 
-// UnmarshalTOML accepts a count that a controller's disk can be expected to hold.
-func (c *JobCount) UnmarshalTOML(value any) error {
+// newestJobs is History.Newest where a time is given.
+const newestJobs = 50_000
+
+// UnmarshalTOML accepts a time, or a count that a controller's disk can be expected to hold.
+func (h *History) UnmarshalTOML(value any) error {
 	const most = 10_000_000
-	n, ok := value.(int64)
-	if !ok || n < 0 || n > most {
-		return fmt.Errorf("%v is not a number of jobs from 0 to %d", value, most)
+	var age Duration
+	if n, ok := value.(int64); ok && n >= 0 && n <= most {
+		*h = History{Newest: int(n)}
+	} else if age.UnmarshalTOML(value) == nil && age > 0 {
+		*h = History{newestJobs, time.Duration(age)}
+	} else {
+		return fmt.Errorf(`%v is not a number of jobs from 0 to %d, or a time such as "365d"`, value, most)
 	}
-	*c = JobCount(n)
 	return nil
 }
 

@@ -1,0 +1,123 @@
+package history
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+)
+
+// FileName is the history's name under StateSaveLocation.
+const FileName = "fabric-history.db"
+
+const (
+	applicationID = 0x73666868 // "sfhh"
+	// The formats. All that is read of the first is its columns job, array_job,
+	// array_task, seq and record, which the second has too.
+	emptyFile, firstFormat, currentFormat = 0, 1, 2
+
+	secondsPerDay = 24 * 60 * 60
+	// runningDay is the last_day of a job that runs.
+	runningDay = forever / secondsPerDay
+)
+
+// Every column but seq and nth follows from the record. One-node and multi-node starts
+// are numbered apart, in nth. The index by_day holds the briefs, so that a report reads
+// nothing else.
+var schema = fmt.Sprintf(`
+CREATE TABLE starts (
+	seq INTEGER PRIMARY KEY, job INTEGER, array_job INTEGER, array_task INTEGER,
+	multi_node INTEGER, nth INTEGER, last_day INTEGER, brief BLOB, record TEXT);
+CREATE INDEX by_job ON starts (job);
+CREATE INDEX by_task ON starts (array_job, array_task) WHERE array_job > 0;
+CREATE INDEX by_age ON starts (multi_node, nth);
+CREATE INDEX by_day ON starts (last_day, brief);
+PRAGMA application_id = %d;
+PRAGMA user_version = %d;`, applicationID, currentFormat)
+
+// open uses the rollback journal, because WAL is not safe on NFS. Readers open it
+// for writing too, so that they can undo what a killed slurmctld left half done.
+func open(path, lock string) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", Opaque: (&url.URL{Path: path}).EscapedPath()}
+	return sql.Open("sqlite3", address.String()+"?_busy_timeout=5000&mode=rw&_stmt_cache_size=8&_txlock="+lock)
+}
+
+// file is the history within one transaction.
+type file struct {
+	*sql.Tx
+	format int
+}
+
+// transact runs use on the file. The lock is "deferred" to read and "immediate" to write.
+func transact(path, lock string, use func(file) error) (err error) {
+	db, err := open(path, lock)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // which fails after a commit, and after some errors
+	var id, format int
+	switch err := tx.QueryRow("SELECT * FROM pragma_application_id, pragma_user_version").Scan(&id, &format); {
+	case err != nil:
+		return err
+	case id != applicationID && (id != 0 || format != emptyFile):
+		return errors.New("it is not a history of sfabric; move it away")
+	case format > currentFormat:
+		return fmt.Errorf("it has format %d and this sfabric knows %d; upgrade sfabric", format, currentFormat)
+	}
+	if err := use(file{tx, format}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// each runs a query for a number and a text.
+func (f file) each(query string, args []any, visit func(int64, string) error) error {
+	rows, err := f.Query(query, args...)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		var number int64
+		var text string
+		if err = rows.Scan(&number, &text); err == nil {
+			err = visit(number, text)
+		}
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+// row is a stored record.
+type row struct {
+	seq int64
+	Record
+}
+
+// eachRow visits the rows that a FROM clause picks.
+func (f file) eachRow(from string, args []any, visit func(*row) error) error {
+	return f.each("SELECT seq, record FROM "+from, args, func(seq int64, text string) error {
+		r := &row{seq: seq}
+		if err := json.Unmarshal([]byte(text), &r.Record); err != nil {
+			return err
+		}
+		return visit(r)
+	})
+}
+
+// latest returns a job's latest start, or nil.
+func (f file) latest(id JobID) (found *row, err error) {
+	where, args := "job = ?", []any{id.Job}
+	if id.Task != nil {
+		where, args = "array_job > 0 AND array_job = ? AND array_task = ?", append(args, *id.Task)
+	}
+	err = f.eachRow("starts WHERE "+where+" ORDER BY seq DESC LIMIT 1", args, func(r *row) error {
+		found = r
+		return nil
+	})
+	return found, err
+}

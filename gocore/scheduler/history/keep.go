@@ -1,0 +1,59 @@
+package history
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Keep says which starts stay. One-node and multi-node jobs never push each other out.
+type Keep struct {
+	// Newest is how many stay of each of the two kinds.
+	Newest int
+	// Age keeps more multi-node starts: those that ran within that time.
+	Age time.Duration
+}
+
+const (
+	// mostByAge bounds the starts that Age keeps.
+	mostByAge = 2_000_000
+	// leastFreeBytes is left for slurmctld, which saves its jobs on the same disk.
+	leastFreeBytes = 1 << 30
+)
+
+// mostMultiNode is how many starts Age may keep: on a disk that is nearly full, no more than now.
+func (f file) mostMultiNode(path string) (most int64, err error) {
+	var disk unix.Statfs_t
+	if unix.Statfs(path, &disk) != nil || disk.Bavail*uint64(disk.Bsize) >= leastFreeBytes {
+		return mostByAge, nil
+	}
+	oldest, newest, err := f.numbered(true)
+	return min(newest-oldest+1, mostByAge), err
+}
+
+// numbered returns the first and last nth of a kind.
+func (f file) numbered(multiNode bool) (oldest, newest int64, err error) {
+	err = f.QueryRow(`SELECT coalesce((SELECT min(nth) FROM starts WHERE multi_node = ?1), 1),
+		coalesce((SELECT max(nth) FROM starts WHERE multi_node = ?1), 0)`, multiNode).Scan(&oldest, &newest)
+	return oldest, newest, err
+}
+
+// prune drops the oldest starts of each kind. It reads only those, and one more.
+func (f file) prune(keep Keep, most int64) error {
+	for _, multiNode := range []bool{false, true} {
+		_, newest, err := f.numbered(multiNode)
+		last := newest - int64(keep.Newest) // to be dropped
+		if err == nil && multiNode && keep.Age > 0 {
+			err = f.QueryRow(`SELECT coalesce((SELECT nth - 1 FROM starts INDEXED BY by_age
+				WHERE multi_node = 1 AND nth > ?1 AND nth <= ?2 AND last_day >= ?3 ORDER BY nth LIMIT 1), ?2)`,
+				newest-most, last, time.Now().Add(-keep.Age).Unix()/secondsPerDay).Scan(&last)
+		}
+		if err == nil {
+			_, err = f.Exec("DELETE FROM starts WHERE multi_node = ? AND nth <= ?", multiNode, last)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
