@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"sfabric/gocore/node/collector"
+	"sfabric/gocore/node/meter"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/serve"
 	"sfabric/gocore/site/slurmconf"
@@ -56,6 +57,7 @@ func Run(ctx context.Context, conf *slurmconf.Conf) error {
 	server.Plain.Handle("GET /metrics", metrics.Source{StateDir: conf.StateDir(), Stored: fabric, Nodes: nodes, Refused: server.Refused}.Handler())
 
 	go nodes.Run(ctx, reloader)
+	go (&meter.Watcher{Nodes: nodes, Config: reloader, Fabric: fabric}).Run(ctx)
 	slog.Info("listening", "address", address.Listen, "state", conf.StateDir())
 	return server.Serve(ctx, listener)
 }

@@ -185,19 +185,19 @@ func (job *accounted) flaw(sysfsHasBytes bool) Cause {
 	switch {
 	case !job.finished:
 		return notFinished
-	case job.elapsed < time.Minute:
-		return tooShort
 	case job.user == "" || job.Name == "":
 		return noOwner
-	case job.best().widest == 0:
-		return noCounter
 	case job.sysfs && !sysfsHasBytes:
 		return onlyPackets
+	case job.elapsed < time.Minute:
+		return tooShort
+	case job.best().widest == 0:
+		return noCounter
 	}
 	return ""
 }
 
 // tooManyForPackets shows that a site's ic/sysfs counts bytes, which Slurm's own does not.
 func (m *Meter) tooManyForPackets(job *accounted) bool {
-	return job.sysfs && job.sentGbps*leastPacketBytes > m.TopGbps
+	return job.sysfs && job.elapsed >= time.Minute && job.sentGbps*leastPacketBytes > m.TopGbps
 }

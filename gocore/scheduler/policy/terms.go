@@ -33,7 +33,7 @@ func (s *State) Terms(job *Job) Terms {
 	}
 	t.Job = s.config.Placement.JobAt(t.Level)
 	t.Job.Traffic, t.Job.Limit = t.Traffic, job.Limit
-	if t.Bandwidth == 0 { // a hint wins
+	if s.config.Learn && t.Bandwidth == 0 { // a hint wins
 		t.Learned = s.Learned.Lookup(job.User, job.Account, job.Name, t.Level)
 		t.Job.Share = cmp.Or(t.Learned.Share, t.Job.Share)
 	}

@@ -20,6 +20,8 @@ type Policy struct {
 	// BandwidthCeiling is the best level that bandwidth= gives any job; 0 keeps each to its own.
 	BandwidthCeiling Level    `toml:"bandwidth_ceiling"`
 	Budget           Duration `toml:"budget"`
+	// Learn says whether jobs are placed by what their earlier runs sent.
+	Learn bool `toml:"learn"`
 	// Patience bounds how much later a job starts for the sake of better-suited nodes.
 	Patience   Duration             `toml:"patience"`
 	History    History              `toml:"history"`
@@ -35,6 +37,7 @@ func defaultPolicy() Policy {
 		Mode:         On,
 		DefaultLevel: Level(place.DefaultLevel),
 		Budget:       Duration(500 * time.Millisecond),
+		Learn:        true,
 		Patience:     Duration(4 * time.Hour),
 		History:      History{newestJobs, 365 * 24 * time.Hour},
 		QoS:          map[string]Level{"sl1": 1, "sl2": 2, "sl3": 3, "sl4": 4, "sl5": 5},
