@@ -117,7 +117,8 @@ func TestBatchRunsPreemptedSubtasksAgain(t *testing.T) {
 			u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}, Files: map[string]string{"work": slowWork},
 				Conf: "PreemptType=preempt/partition_prio\nPreemptMode=" + mode +
 					"\nPartitionName=low Nodes=ALL Default=YES\nPartitionName=high Nodes=ALL PriorityTier=2"})
-			r := u.submit("batch", "--items", "4", "--", "sh", "-c", `trap 'exit 0' CONT; ./work & wait`)
+			// The command exits 0 just after the job script has had its SIGCONT, and so before any SIGTERM.
+			r := u.submit("batch", "--items", "4", "--", "sh", "-c", `trap 'kill -CONT $SLURM_TASK_PID; exit 0' CONT; ./work & wait`)
 			u.awaitStarts(4)
 			urgent := u.Launch("-p", "high", "-n4")
 			if s := u.status(); s.States[batch.Done] != 0 {
@@ -133,6 +134,16 @@ func TestBatchRunsPreemptedSubtasksAgain(t *testing.T) {
 			})
 			u.expectEachItem(4, 1)
 		})
+	}
+}
+
+// Slurm's SIGKILL reaches a job script's squeue before it reaches the script.
+func TestBatchNotesNoSuccessThatItCouldNotConfirm(t *testing.T) {
+	u := startBatchCluster(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n1"}})
+	submit := u.sfabric("batch", "--items=2", "--wait", "--", "sh", "-c", `[ $SFABRIC_SUBTASK = 1 ] || kill -CONT $SLURM_TASK_PID`)
+	u.Output(u.withWrapper(submit, "squeue", `[ -z "$SFABRIC_SUBTASK" ] || kill -9 $$; exec $real "$@"`))
+	if notes := filesIn(u.Path(".sfabric", u.status().ID, "ended")); !slices.Equal(notes, []string{"1"}) {
+		t.Errorf("the notes are %q", notes)
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 	"sfabric/gocore/site/slurm"
 )
 
-// cancelledFile tells every process that is submitting the batch to stop. The
-// next Submit removes it.
+// cancelledFile tells every process that is submitting the batch to stop, and
+// subtask.sh to doubt a success. The next Submit removes it.
 const cancelledFile = "cancelled"
 
 // ErrCancelled is the error of a submission that a cancellation cut short.

@@ -16,13 +16,18 @@ if [ "$sfabric_accounted" != true ] && [ ! -w "$sfabric_record/ended" ]; then
 	exit 1
 fi
 
-# Slurm stops a job by signalling its processes one at a time. A command such as
-# "./work; echo finished" can lose ./work and exit 0 before this script gets its
-# own signal, so only slurmctld can tell. To spare slurmctld, it is asked in two
-# cases only. One is after SIGCONT, which precedes every stop but a time-out. The
-# other is when a time-out is possible and no accounts will remember it.
+# Slurm stops a job by signalling its processes one at a time, children first. A
+# command such as "./work; echo finished" can lose ./work and exit 0 before this
+# script gets its own signal, so only slurmctld can tell. To spare slurmctld, it
+# is asked only after a sign of a stop, or when a time-out is possible and no
+# accounts will remember it.
 sfabric_may_be_stopped() {
-	[ -n "$sfabric_continued" ] || { [ "$sfabric_accounted" != true ] && [ $SECONDS -ge 30 ]; }
+	sfabric_saw_stop || { [ "$sfabric_accounted" != true ] && [ $SECONDS -ge 30 ]; }
+}
+
+# SIGCONT precedes every stop but a time-out. sfabric batch cancel leaves the file.
+sfabric_saw_stop() {
+	[ -n "$sfabric_continued" ] || [ -e "$sfabric_record/cancelled" ]
 }
 
 sfabric_check_status() {
@@ -30,6 +35,7 @@ sfabric_check_status() {
 	*"<$SLURM_JOB_ID RUNNING "* | *"<$SLURM_JOB_ID SUSPENDED "*) ;;
 	*"<$SLURM_JOB_ID COMPLETING TimeLimit>"*) sfabric_status=TIMEOUT ;;
 	*"<$SLURM_JOB_ID "*) sfabric_status= ;;
+	*) sfabric_saw_stop && sfabric_status= ;; # the stop may have killed squeue
 	esac
 }
 
