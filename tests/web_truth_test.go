@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -45,6 +46,10 @@ func TestWebSaysWhenASourceIsSilent(t *testing.T) {
 	b.sees("#jobs", "pending")
 	b.tab("nodes")
 	b.sees("#nodes", "8 silent")
+	b.fillBatchForm("2", "true", "--hold")
+	b.click("#submit")
+	b.sees("#progress", "2 pending")
+	b.tab("nodes")
 
 	signal := func(s syscall.Signal) {
 		for _, d := range []*cluster.Daemon{c.Slurmctld, rig.Serve} {
@@ -58,6 +63,10 @@ func TestWebSaysWhenASourceIsSilent(t *testing.T) {
 	b.sees("#nodes.old")
 	b.tab("clusters")
 	b.sees("#clusters-problem", "has not answered")
+	b.tab("batches")
+	b.sees("#progress-problem", "has not answered", "is old, from")
+	b.sees("#progress.old")
+	b.sees("#batches .pill", "unknown")
 	b.tab("fabric")
 	b.sees("#states-problem", "slurmctld has not answered", "is old, from")
 	b.sees("#jobs.old")
@@ -87,6 +96,24 @@ func TestWebSurvivesATypoInTheConfiguration(t *testing.T) {
 		b.tab(tab)
 		b.sees("#"+tab+"-tab", text)
 	}
+}
+
+func TestWebComparesRatesOverTheSameJobs(t *testing.T) {
+	t.Parallel()
+	c := cluster.Start(t, cluster.Options{Nodes: []string{"n[1-8]"}, Emulated: true, Conf: showEmulated,
+		Fabric: drawnFabric(t, "fast: n1 n2 n3 n4\nslow: n5@4xEDR n6@4xEDR n7@4xEDR n8@4xEDR\nspine: fast*4 slow*4"),
+		Files:  map[string]string{"fabric.toml": "partition.all.level = 1"}})
+	c.Launch("--exclusive", "-N2", "-w", "n[1-2]")
+	modest := c.Launch("--exclusive", "-N2", "-w", "n[5-6]", "--network=bandwidth=80G")
+	if said := c.Run("sfabric", "explain", modest["JobId"]); strings.Contains(said, "level 1,") { // which waits for the history
+		t.Fatalf("bandwidth= did not change the job's level:\n%s", said)
+	}
+	b := openPage(t, startWeb(t, c.Command("sfabric", "web")))
+	b.tab("bandwidth")
+	b.sees("#levels .tile:only-child", "Level 1")
+	b.sees("#levels .rates", "150 Gb/s got", "2 jobs in all")
+	b.sees("#levels .rates + .rates", "100 Gb/s got, 80 asked for", "1 job that asked")
+	b.shoot("asked")
 }
 
 func TestWebShowsHeldNodesBehindALongQueue(t *testing.T) {

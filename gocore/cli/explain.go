@@ -110,13 +110,13 @@ func explainTotals(cmd *cobra.Command, source explain.Source, span explain.Span)
 			p.line("The history has no job of more than one node on a known fabric.")
 			return
 		}
-		p.row("LEVEL", "JOBS", "Gb/s", "ASKED", "FELL SHORT", "IN SHADOW", "CONS_TRES GAVE", "SFABRIC WOULD", "GAIN")
+		p.row("LEVEL", "JOBS", "Gb/s", "ASKING JOBS", "ASKED", "GOT", "FELL SHORT", "IN SHADOW", "CONS_TRES GAVE", "SFABRIC WOULD", "GAIN")
 		for _, l := range levels {
 			gain := "-"
 			if l.ShadowJobs > 0 {
 				gain = fmt.Sprintf("%.2fx", l.ShadowGbps/l.StockGbps)
 			}
-			p.row(l.Level, l.Jobs, gbpsOrDash(l.Gbps), gbpsOrDash(l.AskedGbps), l.Short,
+			p.row(l.Level, l.Jobs, gbpsOrDash(l.Gbps), l.AskingJobs, gbpsOrDash(l.AskedGbps), gbpsOrDash(l.GivenGbps), l.Short,
 				l.ShadowJobs, gbpsOrDash(l.StockGbps), gbpsOrDash(l.ShadowGbps), gain)
 		}
 		p.line("")

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"time"
@@ -18,6 +19,7 @@ type Brief struct {
 	Started, Ended int64
 	Running        bool
 
+	// Level is the job's own, whichever level its bandwidth= had it placed as.
 	Level     place.Level
 	Traffic   flow.Traffic
 	NodeCount int
@@ -31,7 +33,8 @@ type Brief struct {
 func (r *Record) Brief() Brief {
 	b := Brief{
 		Job: r.Job, ArrayJob: r.ArrayJob, ArrayTask: r.ArrayTask, User: r.User, Name: r.Name, Account: r.Account, Partition: r.Partition,
-		Started: r.Started.Unix(), Running: r.Running, Level: r.Level, Traffic: r.Traffic, NodeCount: r.NodeCount, Nodes: r.Nodes,
+		Started: r.Started.Unix(), Running: r.Running, Level: cmp.Or(r.OwnLevel, r.Level),
+		Traffic: r.Traffic, NodeCount: r.NodeCount, Nodes: r.Nodes,
 		AskedGbps: r.AskedGbps, ShortfallGbps: r.ShortfallGbps, Broken: r.Broken,
 	}
 	if !r.Ended.IsZero() {

@@ -125,8 +125,10 @@ func TestSumWeighsByNodes(t *testing.T) {
 	path := filepath.Join(t.TempDir(), FileName)
 	shadowed := start(2, 6, 200)
 	shadowed.Shadow, shadowed.AskedGbps, shadowed.ShortfallGbps = &Alternative{Candidate: place.Candidate{Gbps: 400}}, 400, 200
+	shadowed.Level, shadowed.OwnLevel = 2, 1
 	mustAppend(t, path, 9, start(1, 2, 100), shadowed, start(3, 1, 10))
-	want := Totals{From: time.Unix(100, 0), Level: 1, Jobs: 2, Gbps: 175, AskedGbps: 400, Short: 1, ShadowJobs: 1, StockGbps: 200, ShadowGbps: 400}
+	want := Totals{From: time.Unix(100, 0), Level: 1, Jobs: 2, Gbps: 175, AskingJobs: 1, AskedGbps: 400, GivenGbps: 200, Short: 1,
+		ShadowJobs: 1, StockGbps: 200, ShadowGbps: 400}
 	if got, err := Sum(path, time.Time{}, 0); err != nil || len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}

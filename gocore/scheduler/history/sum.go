@@ -15,9 +15,11 @@ type Totals struct {
 	Level place.Level `json:"level"`
 	Jobs  int         `json:"jobs"`
 	Gbps  float64     `json:"gbps"`
-	// AskedGbps is the mean over the jobs that asked, and Short counts those that got less.
-	AskedGbps float64 `json:"asked_gbps"`
-	Short     int     `json:"short"`
+	// The AskingJobs asked for AskedGbps and got GivenGbps. Short counts those that got less.
+	AskingJobs int     `json:"asking_jobs"`
+	GivenGbps  float64 `json:"given_gbps"`
+	AskedGbps  float64 `json:"asked_gbps"`
+	Short      int     `json:"short"`
 	// Of the ShadowJobs, cons_tres gave StockGbps and sfabric would have given ShadowGbps.
 	ShadowJobs int     `json:"shadow_jobs"`
 	StockGbps  float64 `json:"stock_gbps"`
@@ -40,15 +42,19 @@ func (m Mean) Value() float64 { return m.sum / cmp.Or(m.weight, 1) }
 // tally is Totals in the making.
 type tally struct {
 	Totals
-	step                       int64
-	gbps, asked, stock, shadow Mean
+	step                              int64
+	gbps, asked, given, stock, shadow Mean
 }
 
 func (t *tally) add(b *Brief) {
 	nodes := float64(b.NodeCount)
 	t.Jobs++
 	t.gbps.Add(b.Gbps, nodes)
-	t.asked.Add(b.AskedGbps, nodes)
+	if b.AskedGbps > 0 {
+		t.AskingJobs++
+		t.asked.Add(b.AskedGbps, nodes)
+		t.given.Add(b.Gbps, nodes)
+	}
 	if b.ShortfallGbps > 0 {
 		t.Short++
 	}
@@ -86,7 +92,8 @@ func Sum(path string, since time.Time, step time.Duration) ([]Totals, error) {
 	slices.SortFunc(tallies, func(a, b *tally) int { return cmp.Or(cmp.Compare(a.step, b.step), cmp.Compare(a.Level, b.Level)) })
 	totals := []Totals{}
 	for _, t := range tallies {
-		t.Gbps, t.AskedGbps, t.StockGbps, t.ShadowGbps = t.gbps.Value(), t.asked.Value(), t.stock.Value(), t.shadow.Value()
+		t.Gbps, t.AskedGbps, t.GivenGbps = t.gbps.Value(), t.asked.Value(), t.given.Value()
+		t.StockGbps, t.ShadowGbps = t.stock.Value(), t.shadow.Value()
 		totals = append(totals, t.Totals)
 	}
 	return totals, err

@@ -50,7 +50,8 @@ interface Candidate { where: string; leaves: number; gbps: number; bottleneck: s
 interface Sums { since: string; step_s: number; step_count: number; steps: Totals[]; levels: Totals[] }
 
 interface Totals {
-  from: string; level: number; jobs: number; gbps: number; asked_gbps: number; short: number;
+  from: string; level: number; jobs: number; gbps: number;
+  asking_jobs: number; asked_gbps: number; given_gbps: number; short: number;
   shadow_jobs: number; stock_gbps: number; shadow_gbps: number;
 }
 

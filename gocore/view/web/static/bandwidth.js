@@ -15,7 +15,7 @@ export function startBandwidth() {
 
 /** @param {Sums} sums */
 function show(sums) {
-  const top = roundUp(Math.max(...sums.steps.flatMap((step) => [step.gbps, step.asked_gbps])));
+  const top = roundUp(Math.max(...sums.steps.flatMap((step) => [step.gbps, step.asked_gbps, step.given_gbps])));
   byId('levels').replaceChildren(...sums.levels.map((level) => tile(sums, level, top)));
   byId('shadow-card').hidden = false;
   byId('shadow').replaceChildren(shadow(sums.levels.filter((level) => level.shadow_jobs)));
@@ -28,28 +28,47 @@ function roundUp(gbps) {
   return Math.ceil(gbps / unit - 1e-9) * unit;
 }
 
+/**
+ * What some jobs got. If they asked for a rate, both means are over the same jobs.
+ * @typedef {{jobs: number, got: number, asked: number, short: number}} Rates
+ */
+
+/** @param {Totals} totals @returns {Rates} */
+const ofAll = (totals) => ({ jobs: totals.jobs, got: totals.gbps, asked: 0, short: 0 });
+
+/** @param {Totals} totals @returns {Rates} */
+const ofAsking = (totals) => ({ jobs: totals.asking_jobs, got: totals.given_gbps, asked: totals.asked_gbps, short: totals.short });
+
 /** @param {Sums} sums @param {Totals} level @param {number} top Gb/s at the top of every chart */
 function tile(sums, level, top) {
-  const asked = level.asked_gbps ? `${count(level.asked_gbps)} asked for` : 'no rate asked for';
-  return el('div.tile',
-    el('div.bar', el('h3', `Level ${level.level}`), el('span.muted', plural(level.jobs, 'job'))),
-    el('div', el('b.big', count(level.gbps)), ' Gb/s got'),
-    el('div.muted', asked, level.short ? el('span.bad', `; ${count(level.short)} fell short`) : ''),
+  return el('div.tile', el('h3', `Level ${level.level}`),
+    level.asking_jobs < level.jobs ? chart(sums, level, ofAll, top) : '',
+    level.asking_jobs ? chart(sums, level, ofAsking, top) : '');
+}
+
+/** @param {Sums} sums @param {Totals} level @param {(totals: Totals) => Rates} select @param {number} top */
+function chart(sums, level, select, top) {
+  const { jobs, got, asked, short } = select(level);
+  const steps = sums.steps.filter((step) => step.level === level.level && select(step).jobs);
+  return el('div.rates',
+    el('div', el('b.big', count(got)), ' Gb/s got', asked ? `, ${count(asked)} asked for` : ''),
+    el('div.muted', asked ? `${plural(jobs, 'job')} that asked for a rate` : `${plural(jobs, 'job')} in all`,
+      short ? el('span.bad', `; ${count(short)} fell short`) : ''),
     el('div.chart',
       el('div.ticks', ...[top, top / 2, 0].map((tick) => el('span', count(tick)))),
-      el('div.plot', ...sums.steps.filter((step) => step.level === level.level).map((step) => column(sums, step, top))),
+      el('div.plot', ...steps.map((step) => column(sums, step.from, select(step), top))),
       el('div.times', el('span', when(sums.since)), el('span', 'now'))));
 }
 
-/** @param {Sums} sums @param {Totals} step @param {number} top */
-function column(sums, step, top) {
-  const index = (Date.parse(step.from) - Date.parse(sums.since)) / 1000 / sums.step_s;
-  const got = el(step.short ? 'i.short' : 'i.got'), asked = el('i.asked'), both = el('div', got, step.asked_gbps ? asked : '');
-  got.style.height = `${100 * step.gbps / top}%`;
-  asked.style.bottom = `${100 * step.asked_gbps / top}%`;
+/** @param {Sums} sums @param {string} from the step's start @param {Rates} rates @param {number} top */
+function column(sums, from, { jobs, got, asked, short }, top) {
+  const index = (Date.parse(from) - Date.parse(sums.since)) / 1000 / sums.step_s;
+  const bar = el(short ? 'i.short' : 'i.got'), line = el('i.asked'), both = el('div', bar, asked ? line : '');
+  bar.style.height = `${100 * got / top}%`;
+  line.style.bottom = `${100 * asked / top}%`;
   Object.assign(both.style, { left: `${100 * index / sums.step_count}%`, width: `${100 / sums.step_count}%` });
-  both.title = `${when(step.from)}: ${plural(step.jobs, 'job')} got ${count(step.gbps)} Gb/s` +
-    (step.asked_gbps ? ` and asked for ${count(step.asked_gbps)}; ${count(step.short)} fell short` : '');
+  both.title = `${when(from)}: ${plural(jobs, 'job')} got ${count(got)} Gb/s` +
+    (asked ? ` and asked for ${count(asked)}; ${count(short)} fell short` : '');
   return both;
 }
 
