@@ -84,6 +84,16 @@ func TestWebCancelsABatchOnAFullQueue(t *testing.T) {
 	// Opening the page afresh gives the list its states with no batch chosen by hand.
 	b.do(chromedp.Reload())
 	b.sees("#batches .pill", "cancelled")
+
+	// The room that scancel makes is not filled with more of the batch either.
+	b.click("#retry")
+	u.awaitStarts(6)
+	b.sees("#outcome", "the queue is full")
+	u.Run("scancel", "--me")
+	if b.sees("#progress", "no more of it is submitted", "3 failed", "4 unsubmitted"); len(u.ReadFile("started")) != 6 {
+		t.Error("more subtasks started after scancel")
+	}
+
 	u.WriteFile("go", "")
 	b.click("#retry")
 	b.sees("#progress", "7 of 7 items done")

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"sfabric/gocore/site/slurm"
@@ -93,13 +95,12 @@ func (s *Server) cancelBatch(r *http.Request) (any, error) {
 // submit goes on feeding a full queue until the batch is cancelled or the server stops.
 func (s *Server) submit(b *batch.Batch, request batch.Request) (any, error) {
 	receipt, err := b.Submit(s.lifetime, request)
+	s.feeders.Delete(b.ID)
 	switch {
 	case errors.Is(err, slurm.ErrFull):
-		go func() {
-			if _, err := b.Follow(s.lifetime, request, receipt, func(batch.Status) {}); err != nil {
-				slog.Warn("stopped following a batch; sfabric batch retry submits what it lacks", "batch", b.ID, "why", err)
-			}
-		}()
+		f := &feeder{}
+		s.feeders.Store(b.ID, f)
+		go f.run(s.lifetime, b, request, receipt)
 	case err != nil && len(receipt.Arrays) == 0:
 		return nil, fmt.Errorf("nothing was submitted: %w", err)
 	case errors.Is(err, batch.ErrCancelled):
@@ -108,6 +109,24 @@ func (s *Server) submit(b *batch.Batch, request batch.Request) (any, error) {
 		return nil, fmt.Errorf("%w; submit it again to finish, which runs nothing twice", err)
 	}
 	return receipt, nil
+}
+
+// feeder submits the rest of a batch as a full queue makes room.
+type feeder struct {
+	// stopped says why it gave up, and is nil until then.
+	stopped atomic.Pointer[string]
+}
+
+func (f *feeder) run(ctx context.Context, b *batch.Batch, request batch.Request, receipt batch.Receipt) {
+	_, err := b.Follow(ctx, request, receipt, func(status batch.Status) {
+		if why := batch.ErrCancelled.Error(); slices.Contains(status.Warnings, why) {
+			f.stopped.Store(&why)
+		}
+	})
+	if err != nil {
+		slog.Warn("stopped following a batch; sfabric batch retry submits what it lacks", "batch", b.ID, "why", err)
+		f.stopped.Store(new("the page has stopped submitting the batch: " + err.Error()))
+	}
 }
 
 func (s *Server) listBatches(*http.Request) (any, error) {
@@ -145,6 +164,11 @@ func (s *Server) batchStatus(r *http.Request) (any, error) {
 	}
 	status, err := b.Status(r.Context())
 	status.Failures = firstRows(status.Failures, maxRows).Rows
+	if f, fed := s.feeders.Load(b.ID); fed && status.States[batch.Unsubmitted]+status.States[batch.Failed] > 0 {
+		if why := f.(*feeder).stopped.Load(); why != nil {
+			status.Warnings = append(status.Warnings, *why)
+		}
+	}
 	return struct {
 		batch.Status
 		Command string `json:"command"`

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,6 +52,8 @@ type Server struct {
 	shown    atomic.Pointer[Map] // the last one sent
 	// lifetime ends with Serve; a submission must outlive the request that began it.
 	lifetime context.Context
+	// feeders has the latest *feeder of each batch, by id.
+	feeders sync.Map
 }
 
 // NewServer returns a server that submits batches from dir. It calls findSite for
