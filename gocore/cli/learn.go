@@ -57,7 +57,7 @@ func runLearn(cmd *cobra.Command, from, since string) error {
 	if err != nil {
 		return err
 	}
-	m := meter.New(site.Tree, site.Config)
+	m := meter.New(site)
 	var read *meter.Accounting
 	if from != "" {
 		read, err = readInput(cmd, from, m.ReadAccounting)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sfabric/gocore/scheduler/flow"
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
@@ -22,6 +23,7 @@ import (
 // whatIf is the flags of sfabric place.
 type whatIf struct {
 	*source
+	application                 application
 	nodes, level                int
 	traffic, bandwidth, floor   string
 	nodelist, exclude, onlyFrom string
@@ -32,6 +34,8 @@ type placement struct {
 	Nodes   []string     `json:"nodes"`
 	Level   place.Level  `json:"level"`
 	Traffic flow.Traffic `json:"traffic,omitempty"`
+	// Learned is set if earlier runs gave the share of communication.
+	Learned learned.Estimate `json:"learned,omitzero"`
 	// ShortOfGbps is the floor or bandwidth asked for, if the set does not reach it.
 	ShortOfGbps float64 `json:"short_of_gbps,omitempty"`
 	// ByWeight is set if Slurm's Weight put these nodes before faster ones.
@@ -53,6 +57,7 @@ the sets that lost. It asks nothing of slurmctld; name busy nodes with --exclude
 		RunE: func(cmd *cobra.Command, _ []string) error { return w.run(cmd) },
 	}
 	w.source = addSource(cmd)
+	w.application.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.IntVarP(&w.nodes, "nodes", "N", 0, "the job's number of nodes")
 	flags.IntVar(&w.level, "level", 0, "its service level, from 1 (first call on bandwidth) to 5 (default: the site's, 3)")
@@ -86,7 +91,11 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 		return err
 	}
 	q.Weight = weights(site.Slurm, fabric.Hosts)
-	d := policy.Decide(policy.NewState(fabric, settings), q, time.Now())
+	state := policy.NewState(fabric, settings)
+	if err := w.application.apply(site.Slurm, state, &q.Job); err != nil {
+		return err
+	}
+	d := policy.Decide(state, q, time.Now())
 	if d.Terms.Ignored != nil {
 		return errors.New(d.Terms.Ignored[0])
 	}
@@ -94,7 +103,7 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 		return whyNot(site.Tree, q)
 	}
 	result := placement{
-		Nodes: fabric.Names(d.Proposal.Hosts), Level: d.Terms.Level, Traffic: d.Terms.Traffic, ByWeight: d.ByWeight,
+		Nodes: fabric.Names(d.Proposal.Hosts), Level: d.Terms.Level, Traffic: d.Terms.Traffic, ByWeight: d.ByWeight, Learned: d.Terms.Learned,
 		Candidate: d.Proposal.Chosen, RunnersUp: append([]place.Candidate{}, d.Proposal.RunnersUp...),
 	}
 	slices.SortFunc(result.Nodes, topology.CompareNames)
@@ -105,7 +114,7 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 }
 
 // settings is the site's configuration with the level and floor of the flags. It
-// has no rules, since the job has no name, account or partition.
+// has no rules, since the flags give the hints.
 func (w *whatIf) settings(site *config.Config) (*config.Config, error) {
 	c := *site
 	c.Mode, c.Rules, c.DefaultLevel = config.On, nil, cmp.Or(config.Level(w.level), c.DefaultLevel)
@@ -186,6 +195,9 @@ func whyNot(tree *topology.Tree, q *policy.Query) error {
 func (r placement) print(p *page) {
 	p.row("Nodes:", hostlist.Compress(r.Nodes))
 	p.row("Level:", r.Level)
+	if r.Learned.Runs > 0 {
+		p.row("Assumed:", r.Learned)
+	}
 	p.row("Bandwidth:", fmt.Sprintf("%.0f Gb/s a node (modelled), set by the %s", r.Gbps, r.Bottleneck))
 	if r.ShortOfGbps > 0 {
 		p.row("Short of:", fmt.Sprintf("%.0f Gb/s", r.ShortOfGbps))

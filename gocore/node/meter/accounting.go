@@ -71,7 +71,11 @@ func (m *Meter) ReadAccounting(input io.Reader) (*Accounting, error) {
 	for _, job := range jobs {
 		cause := job.flaw(sysfsHasBytes)
 		if cause == "" {
-			cause = m.add(a.Runs, &job.measurement, job.nodes())
+			nodes := job.nodes()
+			if len(nodes) > 0 && !job.sysfs {
+				job.sentGbps = m.overAllRails(job.sentGbps, nodes[0])
+			}
+			cause = m.add(a.Runs, &job.measurement, nodes)
 		}
 		if cause != "" {
 			a.LeftOut[cause]++

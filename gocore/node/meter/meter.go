@@ -8,7 +8,7 @@ import (
 
 	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/site/config"
-	"sfabric/topology"
+	"sfabric/gocore/site/stored"
 )
 
 const (
@@ -39,15 +39,15 @@ const (
 // Meter knows the nodes' rates and the jobs' levels.
 type Meter struct {
 	// TopGbps is the rate of the fastest host.
-	TopGbps float64
-	gbps    map[string]float64
-	config  *config.Config
+	TopGbps     float64
+	gbps, rails map[string]float64 // by node
+	config      *config.Config
 }
 
 // New returns the meter of a site.
-func New(tree *topology.Tree, c *config.Config) *Meter {
-	m := &Meter{gbps: make(map[string]float64, len(tree.Hosts)), config: c}
-	for _, host := range tree.Hosts {
+func New(site *stored.Site) *Meter {
+	m := &Meter{gbps: map[string]float64{}, rails: railsOf(site), config: site.Config}
+	for _, host := range site.Tree.Hosts {
 		m.gbps[host.Name], m.TopGbps = host.Gbps, max(m.TopGbps, host.Gbps)
 	}
 	return m

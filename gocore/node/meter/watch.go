@@ -87,7 +87,7 @@ func (w *Watcher) store(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m, runs := New(site.Tree, site.Config), Runs{}
+	m, runs := New(site), Runs{}
 	for _, job := range w.unstored {
 		m.add(runs, job.measured(), job.nodes)
 	}

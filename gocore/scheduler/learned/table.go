@@ -2,8 +2,6 @@ package learned
 
 import (
 	"fmt"
-	"os/user"
-	"strconv"
 
 	"sfabric/gocore/scheduler/place"
 )
@@ -33,18 +31,19 @@ type Estimate struct {
 	Runs  int     `json:"runs"`
 }
 
-// Source says in words what an estimate is from.
-func (e Estimate) Source() string {
+// String says what is assumed of a job, and why.
+func (e Estimate) String() string {
+	runs := fmt.Sprint(e.Runs, " runs")
+	if e.Runs == 1 {
+		runs = "1 run"
+	}
 	whose := map[Basis]string{
 		OfApplication: "this user's jobs of this name",
 		OfUser:        "this user's other jobs at this level",
 		OfAccount:     "this account's jobs at this level",
 		OfSite:        "the site's jobs at this level",
 	}[e.Basis]
-	if e.Runs == 1 {
-		return "1 run of " + whose
-	}
-	return fmt.Sprintf("%d runs of %s", e.Runs, whose)
+	return fmt.Sprintf("communicates %.1f%% of its time, learned from %s of %s", 100*e.Share, runs, whose)
 }
 
 // Table answers from memory. It is immutable, and a nil Table knows nothing.
@@ -99,8 +98,13 @@ func (h habit) with(app Application, share, weight float64) habit {
 // such as Users.UID; a user who has none still counts for the account and the site.
 func (s *Store) Table(uidOf func(user string) (uid uint32, known bool)) *Table {
 	t, habits, newest := &Table{map[subject]Estimate{}}, map[subject]habit{}, s.newest()
+	unknown := map[string]bool{} // so that a directory is asked only once about each
 	for _, app := range s.Summaries() {
-		uid, known := uidOf(app.User)
+		uid, known := uint32(0), false
+		if !unknown[app.User] {
+			uid, known = uidOf(app.User)
+		}
+		unknown[app.User] = !known
 		if known {
 			t.estimates[subject{basis: OfApplication, user: uid, name: app.Name}] = Estimate{app.Share, OfApplication, app.Runs}
 		}
@@ -119,27 +123,6 @@ func (s *Store) Table(uidOf func(user string) (uid uint32, known bool)) *Table {
 		}
 	}
 	return t
-}
-
-// Users gives the system's ids for users' names, and asks once for each that exists.
-type Users map[string]uint32
-
-// UID may wait for a directory server. It takes a number too, which is what Slurm
-// prints for a user with no name.
-func (u Users) UID(name string) (uid uint32, known bool) {
-	if uid, known = u[name]; known {
-		return uid, true
-	}
-	id := name
-	if account, err := user.Lookup(name); err == nil {
-		id = account.Uid
-	}
-	number, err := strconv.ParseUint(id, 10, 32)
-	if err != nil {
-		return 0, false
-	}
-	u[name] = uint32(number)
-	return u[name], true
 }
 
 // Load reads the table in a StateSaveLocation.

@@ -3,11 +3,12 @@ package dispatch
 import (
 	"time"
 
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurm"
-	"sfabric/topology"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology/hostlist"
 )
 
@@ -18,13 +19,16 @@ type Bandwidth struct {
 }
 
 // bandwidthNow places jobs of growing size on the idle nodes, beside the running jobs.
-func bandwidthNow(tree *topology.Tree, site *config.Config, nodes []slurm.Node, jobs []slurm.Job) []Bandwidth {
-	fabric, now := policy.NewFabric(tree, nil, site), time.Now()
-	state := policy.NewState(fabric, site)
+func bandwidthNow(site *stored.Site, nodes []slurm.Node, jobs []slurm.Job) []Bandwidth {
+	fabric, now := policy.NewFabric(site.Tree, nil, site.Config), time.Now()
+	state := policy.NewState(fabric, site.Config)
+	users := learned.Users{}
+	state.Learned, _ = learned.Load(site.Slurm.StateDir(), users) // the plugin reports a bad store
 	for _, job := range jobs {
 		names, _ := hostlist.Expand(job.NodeList) // Slurm wrote it
 		submission := config.Submission{Name: job.Name, Account: job.Account, Partition: job.Partition, QoS: job.QoS, Network: job.Network}
-		state.Update(&policy.Job{ID: uint32(job.ID), Submission: submission}, fabric.FindAll(names), job.State == "SUSPENDED", now)
+		uid, _ := users.UID(job.User)
+		state.Update(&policy.Job{ID: uint32(job.ID), User: uid, Submission: submission}, fabric.FindAll(names), job.State == "SUSPENDED", now)
 	}
 	free := fabric.NewSet()
 	for _, node := range nodes {
@@ -33,8 +37,8 @@ func bandwidthNow(tree *topology.Tree, site *config.Config, nodes []slurm.Node, 
 		}
 	}
 
-	firstLevel := *site
-	firstLevel.Mode, firstLevel.DefaultLevel = config.On, config.Level(place.BestLevel)
+	firstLevel := *site.Config
+	firstLevel.Mode, firstLevel.DefaultLevel, firstLevel.Learn = config.On, config.Level(place.BestLevel), false
 	state.Configure(&firstLevel, now)
 	rates := []Bandwidth{}
 	for size, idle := 2, int(free.Count()); size/2 < idle; size *= 2 {

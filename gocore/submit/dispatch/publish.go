@@ -123,7 +123,7 @@ func (p *Publisher) survey(ctx context.Context) (s survey, err error) {
 	}
 	s.queuedCPUs, s.bandwidth = queuedCPUs(jobs), []Bandwidth{}
 	if site, err := p.Fabric(); err == nil { // a cluster need not have one
-		s.bandwidth = bandwidthNow(site.Tree, site.Config, s.nodes, jobs)
+		s.bandwidth = bandwidthNow(site, s.nodes, jobs)
 	}
 	s.defaultPartition, err = local.DefaultPartition(ctx)
 	return s, err
