@@ -10,6 +10,7 @@ import (
 
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/stored"
 	"sfabric/gocore/view/explain"
 )
 
@@ -26,7 +27,7 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 		Example: "  sfabric explain 1234\n  sfabric explain 1234_7 --json\n  sfabric explain --since 24h",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			span, err := lastSpan(since)
+			from, err := parseMoment("--since", since)
 			if err != nil {
 				return err
 			}
@@ -35,17 +36,18 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 				return err
 			}
 			if len(args) == 0 {
-				return explainTotals(cmd, local.history(), span)
+				return explainTotals(cmd, local.history(), explain.Span{Since: from})
 			}
 			return explainJob(cmd, local.history(), args[0])
 		},
 	}
-	cmd.Flags().StringVar(&since, "since", "", "sum up only the jobs that started within this `TIME`, such as 12h or 7d")
+	cmd.Flags().StringVar(&since, "since", "", "sum up only the jobs that started after a `TIME`: 7d or 12h ago, or 2027-03-01")
 	return cmd
 }
 
 func (local client) history() explain.Source {
-	return explain.Source{StateDir: local.conf.StateDir(), Site: local.Site}
+	cache := &stored.Cache{Config: config.NewReloader(configPath(local.conf))}
+	return explain.Source{StateDir: local.conf.StateDir(), Site: local.Site, Stored: func() (*stored.Site, error) { return cache.Current(local.conf) }}
 }
 
 func explainJob(cmd *cobra.Command, source explain.Source, job string) error {
@@ -87,17 +89,6 @@ func printPlacement(p *page, r *history.Record) {
 		p.line("")
 		printRanking(p, *r.Chosen, r.RunnersUp)
 	}
-}
-
-func lastSpan(since string) (explain.Span, error) {
-	if since == "" {
-		return explain.Span{}, nil
-	}
-	var within config.Duration
-	if err := within.UnmarshalTOML(since); err != nil {
-		return explain.Span{}, fmt.Errorf("--since: %w", err)
-	}
-	return explain.Span{Since: time.Now().Add(-time.Duration(within))}, nil
 }
 
 func explainTotals(cmd *cobra.Command, source explain.Source, span explain.Span) error {

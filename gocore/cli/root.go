@@ -32,6 +32,7 @@ func Sfabric() *cobra.Command {
 		learnCommand(),
 		nodesCommand(),
 		placeCommand(),
+		reportCommand(),
 		serveCommand(),
 		simulateCommand(),
 		submitCommand(),

@@ -20,6 +20,7 @@ import (
 	"sfabric/gocore/view/explain"
 	"sfabric/gocore/view/hostfile"
 	"sfabric/gocore/view/metrics"
+	"sfabric/gocore/view/report"
 	"sfabric/gocore/view/web"
 )
 
@@ -51,7 +52,9 @@ func Run(ctx context.Context, conf *slurmconf.Conf) error {
 	server.HandleConfig(config.Beside(conf.Path))
 	nodes.Register(server)
 	hostfile.Register(server, fabric)
-	explain.Source{StateDir: conf.StateDir(), Site: address}.Register(server)
+	history := explain.Source{StateDir: conf.StateDir(), Site: address, Stored: fabric}
+	history.Register(server)
+	report.Register(server, history, func(uid uint32) error { return address.MaySeeNodes(conf, uid) })
 	(&web.Atlas{Load: cache.Current}).Register(server, conf)
 	(&dispatch.Publisher{Server: server, Conf: conf, Config: reloader, Nodes: nodes, Fabric: fabric}).Start(ctx)
 	server.Plain.Handle("GET /metrics", metrics.Source{StateDir: conf.StateDir(), Stored: fabric, Nodes: nodes, Refused: server.Refused}.Handler())

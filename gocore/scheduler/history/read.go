@@ -67,8 +67,8 @@ func Records(path string, span Span, visit func(*Record)) error {
 	})
 }
 
-// Briefs visits each start that ran within a span, roughly in the order in which they
-// ended. The brief is used again, and its texts are parts of a whole day's.
+// Briefs visits each start that ran within a span, those that ran on the latest
+// day first. The brief is used again, and its texts are parts of a whole day's.
 func Briefs(path string, span Span, visit func(*Brief)) error {
 	since, until := span.Unix()
 	within := func(b *Brief) {
@@ -90,7 +90,7 @@ func Briefs(path string, span Span, visit func(*Brief)) error {
 // eachBrief takes a day at a time from SQLite, since each call into C costs more than a brief does.
 func (f file) eachBrief(firstDay int64, visit func(*Brief)) error {
 	var b Brief
-	return f.each("SELECT last_day, group_concat(brief, '') FROM starts WHERE last_day >= ? GROUP BY last_day", []any{firstDay},
+	return f.each("SELECT last_day, group_concat(brief, '') FROM starts WHERE last_day >= ? GROUP BY last_day ORDER BY last_day DESC", []any{firstDay},
 		func(_ int64, packed string) error {
 			for u := (unpacker{packed: packed}); u.at < len(packed); visit(&b) {
 				if !u.unpack(&b) {

@@ -11,6 +11,7 @@ import (
 
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/site/serve"
+	"sfabric/gocore/site/stored"
 )
 
 const (
@@ -33,21 +34,24 @@ type found struct {
 type Source struct {
 	StateDir string
 	Site     serve.Site
+	// Stored loads the fabric. It is called only beside the file, and only for what needs cables.
+	Stored func() (*stored.Site, error)
 }
 
-func (s Source) path() string { return filepath.Join(s.StateDir, history.FileName) }
+// Path is the history's.
+func (s Source) Path() string { return filepath.Join(s.StateDir, history.FileName) }
 
-// direct also holds where the plugin has yet to write a history.
-func (s Source) direct() bool {
-	err := unix.Access(s.path(), unix.R_OK)
+// Direct reports whether the caller may read the file, even if the plugin has yet to write it.
+func (s Source) Direct() bool {
+	err := unix.Access(s.Path(), unix.R_OK)
 	return err == nil || errors.Is(err, unix.ENOENT) && unix.Access(filepath.Join(s.StateDir, "clustername"), unix.R_OK) == nil
 }
 
 // Job returns the record of a job's latest start. It is nil if there is none, or
 // none that the caller may see.
 func (s Source) Job(ctx context.Context, id history.JobID) (*history.Record, error) {
-	if s.direct() {
-		return history.Find(s.path(), id)
+	if s.Direct() {
+		return history.Find(s.Path(), id)
 	}
 	var answer found
 	err := s.Site.Ask(ctx, jobPath, id, &answer)
@@ -56,8 +60,8 @@ func (s Source) Job(ctx context.Context, id history.JobID) (*history.Record, err
 
 // Totals sums up all users' jobs.
 func (s Source) Totals(ctx context.Context, span Span) (totals []history.Totals, err error) {
-	if s.direct() {
-		return history.Sum(s.path(), span.Since, span.Step)
+	if s.Direct() {
+		return history.Sum(s.Path(), span.Since, span.Step)
 	}
 	err = s.Site.Ask(ctx, totalsPath, span, &totals)
 	return totals, err
@@ -66,17 +70,17 @@ func (s Source) Totals(ctx context.Context, span Span) (totals []history.Totals,
 // Register makes a server answer for this history.
 func (s Source) Register(server *serve.Server) {
 	serve.Handle(server, jobPath, func(ctx context.Context, uid uint32, id *history.JobID) (*found, error) {
-		record, err := history.Find(s.path(), *id)
-		if record != nil && record.User != uid && !s.Site.Privileged(uid) && !maySee(ctx, uid, record.Account) {
+		record, err := history.Find(s.Path(), *id)
+		if record != nil && record.User != uid && !s.Viewer(ctx, uid).Sees(record.User, record.Account) {
 			record = nil
 		}
 		return &found{record}, err
 	})
 	serve.Handle(server, totalsPath, func(ctx context.Context, uid uint32, span *Span) (*[]history.Totals, error) {
-		if !s.Site.Privileged(uid) && !maySee(ctx, uid, "") {
+		if !s.Viewer(ctx, uid).All {
 			return nil, errors.New("PrivateData keeps the totals of all jobs to operators; name one of your own jobs")
 		}
-		totals, err := history.Sum(s.path(), span.Since, span.Step)
+		totals, err := history.Sum(s.Path(), span.Since, span.Step)
 		return &totals, err
 	})
 }

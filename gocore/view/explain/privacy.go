@@ -11,37 +11,74 @@ import (
 	"sfabric/gocore/site/slurm"
 )
 
+// Viewer says whose jobs someone may see.
+type Viewer struct {
+	// All is set for one who may see every job.
+	All bool
+	// User sees their own jobs, and those of the Accounts that they coordinate.
+	User     uint32
+	Accounts []string
+}
+
+// Sees reports whether a job of that user and account may be shown.
+func (v Viewer) Sees(user uint32, account string) bool {
+	return v.All || user == v.User || account != "" && slices.Contains(v.Accounts, account)
+}
+
+// Viewer returns what Slurm would show a user.
+func (s Source) Viewer(ctx context.Context, uid uint32) Viewer {
+	if s.Site.Privileged(uid) {
+		return Viewer{All: true}
+	}
+	return viewer(ctx, uid)
+}
+
 var privateJobs = regexp.MustCompile(`(?mi)^PrivateData\s*=.*\bjobs\b`)
 
-// maySee reports whether Slurm shows a user the jobs of others in an account or,
-// for "", in every account. The history holds running and ended jobs, so the
-// PrivateData of slurmctld and of slurmdbd both count. In doubt it says no.
-func maySee(ctx context.Context, uid uint32, account string) bool {
+// viewer counts the PrivateData of both slurmctld and slurmdbd, since the history holds
+// running and ended jobs. In doubt it shows users only their own.
+func viewer(ctx context.Context, uid uint32) Viewer {
 	var client slurm.Client
 	settings, err := client.Run(ctx, "scontrol", "show", "config")
-	if err != nil {
-		return false
-	}
-	if !strings.Contains(settings, "accounting_storage/slurmdbd") {
-		return !privateJobs.MatchString(settings)
+	if err != nil || !strings.Contains(settings, "accounting_storage/slurmdbd") {
+		return Viewer{User: uid, All: err == nil && !privateJobs.MatchString(settings)}
 	}
 	// sacctmgr leaves out slurmdbd's part, and still succeeds, if that is down.
 	accounting, err := client.Run(ctx, "sacctmgr", "show", "config")
-	if err != nil || !strings.Contains(accounting, "DbdHost") {
-		return false
+	switch {
+	case err != nil || !strings.Contains(accounting, "DbdHost"):
+		return Viewer{User: uid}
+	case !privateJobs.MatchString(settings + accounting):
+		return Viewer{All: true}
 	}
-	return !privateJobs.MatchString(settings+accounting) || oversees(ctx, uid, account)
+	return withRoles(ctx, uid)
 }
 
-// oversees reports whether a user is an operator, or the account's coordinator.
-func oversees(ctx context.Context, uid uint32, account string) bool {
+// withRoles asks slurmdbd whether a user is an operator or a coordinator.
+func withRoles(ctx context.Context, uid uint32) Viewer {
 	who, err := user.LookupId(strconv.FormatUint(uint64(uid), 10))
 	if err != nil {
-		return false
+		return Viewer{User: uid}
 	}
 	row, err := slurm.Client{}.Run(ctx, "sacctmgr", "--noheader", "--parsable2", "show", "user",
 		"withcoord", "where", "name="+who.Username, "format=adminlevel,coordinators")
+	if err != nil {
+		return Viewer{User: uid}
+	}
 	level, coordinated, _ := strings.Cut(strings.TrimSpace(row), "|")
-	return err == nil && (level == "Operator" || level == "Administrator" ||
-		account != "" && slices.Contains(strings.Split(coordinated, ","), account))
+	return Viewer{level == "Operator" || level == "Administrator", uid, strings.Split(coordinated, ",")}
+}
+
+// UserNames remembers users' names, since each may cost a call to a directory server.
+type UserNames map[uint32]string
+
+// Of returns the number of a user who has no name.
+func (names UserNames) Of(uid uint32) string {
+	if _, known := names[uid]; !known {
+		names[uid] = strconv.FormatUint(uint64(uid), 10)
+		if who, err := user.LookupId(names[uid]); err == nil {
+			names[uid] = who.Username
+		}
+	}
+	return names[uid]
 }

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// WriteCSV writes the jobs or the sums, with the names of their JSON fields as the header.
+func (r *Report) WriteCSV(w io.Writer) error {
+	out := csv.NewWriter(w)
+	row := func(cells ...string) { _ = out.Write(cells) } // Error returns it
+	if r.By != "" {
+		row(r.By, "jobs", "node_hours", "gbps", "short", "broken")
+	} else {
+		row("job", "name", "user", "account", "partition", "started", "ended", "running", "level",
+			"node_count", "nodes", "gbps", "asked_gbps", "bottleneck", "broken", "basis")
+	}
+	for _, s := range r.Sums {
+		row(text(s.Key), strconv.Itoa(s.Jobs), number(s.NodeHours), number(s.Gbps), strconv.Itoa(s.Short), strconv.Itoa(s.Broken))
+	}
+	for _, j := range r.Jobs {
+		row(j.Job, text(j.Name), text(j.User), text(j.Account), text(j.Partition), moment(j.Started), moment(j.Ended),
+			strconv.FormatBool(j.Running), strconv.Itoa(int(j.Level)), strconv.Itoa(j.NodeCount), text(j.Nodes),
+			number(j.Gbps), number(j.AskedGbps), text(j.Bottleneck), text(j.Broken), string(j.Basis))
+	}
+	out.Flush()
+	return out.Error()
+}
+
+func number(n float64) string { return strconv.FormatFloat(n, 'f', 2, 64) }
+
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
+
+// text keeps a spreadsheet from running a name as a formula: it puts an apostrophe
+// before a sign that would begin one. In many languages a spreadsheet splits cells at
+// semicolons, so one begins there too. Control characters become "?".
+func text(cell string) string {
+	var safe strings.Builder
+	safe.Grow(len(cell))
+	begins := true
+	for _, r := range cell {
+		if begins && strings.ContainsRune("=+-@＝＋－＠", r) {
+			safe.WriteByte('\'')
+		}
+		if unicode.IsControl(r) {
+			r = '?'
+		}
+		safe.WriteRune(r)
+		begins = r == ';' || begins && (unicode.IsSpace(r) || r == '"')
+	}
+	return safe.String()
+}

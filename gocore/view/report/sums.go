@@ -1,0 +1,152 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/view/explain"
+	"sfabric/topology"
+)
+
+// Groupings lists what jobs can be summed by.
+var Groupings = []string{"cable", "switch", "node", "account", "user", "level", "partition", "hour", "day", "week", "month"}
+
+// Sum sums up some jobs.
+type Sum struct {
+	Key  string `json:"key,omitempty"`
+	Jobs int    `json:"jobs"`
+	// NodeHours counts the time within the query's span. By node, it counts that node alone.
+	NodeHours float64 `json:"node_hours"`
+	// Gbps is the modelled rate at the start, of the jobs of several nodes, weighted by nodes.
+	Gbps float64 `json:"gbps"`
+	// Short counts the jobs that got less than they asked for, and Broken those that started on broken hardware.
+	Short  int `json:"short"`
+	Broken int `json:"broken"`
+}
+
+// tally is a Sum in the making.
+type tally struct {
+	jobs, short, broken int32
+	nodeSeconds         int64
+	// gbps is the sum over ratedNodes.
+	gbps, ratedNodes float64
+}
+
+func tallyOf(b *history.Brief, span history.Span, now time.Time) tally {
+	since, until := span.Unix()
+	t := tally{jobs: 1, nodeSeconds: int64(b.NodeCount) * max(0, min(b.Until(), until, now.Unix())-max(b.Started, since))}
+	if b.NodeCount > 1 && b.Gbps > 0 {
+		t.gbps, t.ratedNodes = b.Gbps*float64(b.NodeCount), float64(b.NodeCount)
+	}
+	if b.ShortfallGbps > 0 {
+		t.short = 1
+	}
+	if b.Broken != "" {
+		t.broken = 1
+	}
+	return t
+}
+
+func (t *tally) add(other *tally) {
+	t.jobs += other.jobs
+	t.short += other.short
+	t.broken += other.broken
+	t.nodeSeconds += other.nodeSeconds
+	t.gbps += other.gbps
+	t.ratedNodes += other.ratedNodes
+}
+
+func (t *tally) sum(key string) Sum {
+	return Sum{key, int(t.jobs), float64(t.nodeSeconds) / 3600, t.gbps / cmp.Or(t.ratedNodes, 1), int(t.short), int(t.broken)}
+}
+
+// groups sums jobs by one of Groupings.
+type groups struct {
+	by string
+	// of numbers the groups that a job counts in, and name names one.
+	of      func(match) []int
+	name    func(int) string
+	tallies []tally
+}
+
+func newGroups(by string, f *filter) (*groups, error) {
+	g, users := &groups{by: by}, explain.UserNames{}
+	switch by {
+	case "cable":
+		g.of, g.name = func(m match) []int { return f.fabric.Links(m.hosts) }, f.fabric.LinkName
+	case "switch":
+		passed, name := f.fabric.Switches()
+		g.of, g.name = func(m match) []int { return passed(m.hosts) }, name
+	case "node":
+		g.of, g.name = func(m match) []int { return m.hosts }, func(host int) string { return f.nodes.Names[host] }
+	case "account":
+		byValue(g, func(m match) string { return m.Account }, strings.Clone)
+	case "partition":
+		byValue(g, func(m match) string { return m.Partition }, strings.Clone)
+	case "user":
+		byValue(g, func(m match) uint32 { return m.User }, users.Of)
+	case "level":
+		byValue(g, func(m match) int { return int(m.Level) }, strconv.Itoa)
+	case "hour", "day", "week", "month":
+		const quarter = 15 * 60 // every time zone is a whole number of these from UTC
+		byValue(g, func(m match) int64 { return m.Started / quarter }, func(n int64) string { return period(by, time.Unix(n*quarter, 0)) })
+	default:
+		return nil, fmt.Errorf("cannot sum by %q; choose one of %s", by, strings.Join(Groupings, ", "))
+	}
+	return g, nil
+}
+
+// byValue puts each job in the one group that its value is named for.
+func byValue[T comparable](g *groups, value func(match) T, name func(T) string) {
+	var names []string
+	byName, known := map[string][]int{}, map[T][]int{}
+	g.name = func(group int) string { return names[group] }
+	g.of = func(m match) []int {
+		v := value(m)
+		group := known[v]
+		if group == nil {
+			text := name(v)
+			if byName[text] == nil {
+				byName[text], names = []int{len(names)}, append(names, text)
+			}
+			group, known[v] = byName[text], byName[text]
+		}
+		return group
+	}
+}
+
+func period(by string, t time.Time) string {
+	if year, week := t.ISOWeek(); by == "week" {
+		return fmt.Sprintf("%d-W%02d", year, week)
+	}
+	return t.Format(map[string]string{"hour": "2006-01-02 15:00", "day": time.DateOnly, "month": "2006-01"}[by])
+}
+
+func (g *groups) add(m match, job tally) {
+	if g.by == "node" {
+		job.nodeSeconds /= int64(max(m.NodeCount, 1))
+	}
+	for _, group := range g.of(m) {
+		if group >= len(g.tallies) {
+			g.tallies = append(g.tallies, make([]tally, group+1-len(g.tallies))...)
+		}
+		g.tallies[group].add(&job)
+	}
+}
+
+// sums returns the groups that have jobs, in the order of their names.
+func (g *groups) sums() []Sum {
+	sums := []Sum{}
+	for group, t := range g.tallies {
+		if t.jobs > 0 {
+			sums = append(sums, t.sum(g.name(group)))
+		}
+	}
+	slices.SortFunc(sums, func(a, b Sum) int { return topology.CompareNames(a.Key, b.Key) })
+	return sums
+}
