@@ -115,7 +115,14 @@ func TestAThirdRunIsPlacedByWhatTheFirstTwoSent(t *testing.T) {
 		t.Errorf("the shares are %.3f and %.3f, not 0.5 and 0.001", solver.Share, writer.Share)
 	}
 	waitChoice(rig, "n[1-2]", "-N2", "--exclusive", "-J", "writer")
-	waitChoice(rig, "n[5-6]", "-N2", "--exclusive", "-J", "solver")
+	third := rig.Launch("-N2", "--exclusive", "-J", "solver")
+	said := rig.Run("sfabric", "explain", third["JobId"])
+	if t.Log(said); third["NodeList"] != "n[5-6]" || !strings.Contains(said, "learned from 2 runs of this user's jobs of this name") {
+		t.Errorf("the solver's third run got %s", third["NodeList"])
+	}
+	if said := rig.Run("sfabric", "explain", unknown["JobId"]); !strings.Contains(said, "20.0% of its time, the default of level 3") {
+		t.Errorf("the job before any was learned:\n%s", said)
+	}
 }
 
 const pastJobs = `JobID|User|Account|JobName|State|NNodes|NTasks|ElapsedRaw|NodeList|TRESUsageOutTot
@@ -149,6 +156,9 @@ func TestThePluginFollowsWhatLearnStores(t *testing.T) {
 	}
 	gets("n[1-2]", "-J", "quiet")
 	gets("n[5-6]", "-J", "talker")
+	if said := c.Run("sfabric", "place", "-N2", "-J", "talker"); !strings.Contains(said, "50.0% of its time, learned from 1 run") {
+		t.Errorf("sfabric place:\n%s", said)
+	}
 	gets("n[5-6]", "-J", "quiet", "--network=bandwidth=200G")
 
 	c.Rebuild(slowAndFast().Text())

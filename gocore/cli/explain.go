@@ -81,6 +81,9 @@ func printPlacement(p *page, r *history.Record) {
 	p.row("Started", r.Started.Local().Format(time.DateTime))
 	p.row("Nodes", r.Nodes)
 	p.row("Traffic", cmp.Or(r.Traffic, "not given"))
+	if assumed := r.Assumed(); assumed != "" {
+		p.row("Assumed", assumed)
+	}
 	p.row("Outcome", r.Summary())
 	if r.Shadow != nil {
 		p.row("sfabric's choice", r.Shadow.Nodes+", bottleneck "+r.Shadow.Bottleneck)

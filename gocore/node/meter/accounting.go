@@ -157,7 +157,7 @@ func (a *Accounting) readJobs(table *sacct.Reader) ([]*accounted, error) {
 
 func readJob(row *sacct.Row) *accounted {
 	text := func(column string) string { return strings.Clone(row.Text(column)) }
-	state, _, _ := strings.Cut(row.Text("State"), " ") // "CANCELLED by 1000"
+	state, _, _ := strings.Cut(strings.ToUpper(row.Text("State")), " ") // "CANCELLED by 1000"
 	job := &accounted{nodeList: text("NodeList"), finished: state == "" || ranWell(state), measurement: measurement{
 		Submission: config.Submission{Name: text("JobName"), Account: text("Account"), Partition: text("Partition"), QoS: text("QOS")},
 		id:         strings.Clone(row.Job), user: cmp.Or(text("User"), text("UID")), elapsed: row.Elapsed(),

@@ -43,6 +43,7 @@ func (e *Engine) Start(job *policy.Job, handle uintptr, shares []Share, now time
 			e.state.Load.Charge(job.ID, int(e.nodes.hostOf[share.Node]), terms.Uses, share.CPU, share.Memory, time.Now())
 		}
 		record := e.state.Record(job, hosts, last.Decision, now)
+		record.Share, record.Learned = terms.Job.Share, terms.Learned
 		e.keep(record)
 		comment = record.Summary()
 	})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"sfabric/gocore/scheduler/flow"
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/place"
 )
 
@@ -28,6 +29,9 @@ type Record struct {
 	// OwnLevel is the level before bandwidth= changed it.
 	OwnLevel place.Level  `json:"own_level,omitempty"`
 	Traffic  flow.Traffic `json:"traffic,omitempty"`
+	// Share is the part of its time that it was assumed to communicate. Learned is zero if that was its level's.
+	Share   float64          `json:"share,omitempty"`
+	Learned learned.Estimate `json:"learned,omitzero"`
 	// Ignored says what was wrong with each malformed hint.
 	Ignored []string `json:"ignored,omitempty"`
 	// AskedGbps is the level's floor or the job's bandwidth=, whichever is higher.
