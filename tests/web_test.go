@@ -11,6 +11,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"sfabric/gocore/scheduler/history"
 	"sfabric/tests/agents"
 	"sfabric/tests/cluster"
 	"sfabric/topology/synthetic"
@@ -123,6 +124,9 @@ func TestWebShowsABusyCluster(t *testing.T) {
 	const ink = 0x17
 	b.click("#jobs button")
 	b.sees("#job", "level 1", "bottleneck", wide["NodeList"], "(chosen)")
+	var explained struct{ Placement history.Record }
+	batchUser{c, t}.decode(&explained, "explain", wide["JobId"])
+	b.sees("#job .set", fmt.Sprintf("%.3f", explained.Placement.Chosen.Cost.Total()))
 	if len(b.find(ink, 0x20, 0x2e)) == 0 {
 		t.Error("the map does not mark the job")
 	}

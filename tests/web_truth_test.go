@@ -39,7 +39,7 @@ func TestWebSaysWhenASourceIsSilent(t *testing.T) {
 	t.Parallel()
 	c := cluster.Start(t, cluster.Options{Nodes: []string{"n[1-8]"}, Emulated: true, Conf: showEmulated, Fabric: drawnFabric(t, fourLeaves)})
 	rig := agents.Start(t, c, "1h")
-	running, pending := c.Launch("-N2"), c.Submit("--hold")
+	running, pending := c.Launch("-N2", "-J", "solver"), c.Submit("--hold")
 	c.Run("sfabric", "explain", running["JobId"]) // which waits for the history
 	b := openPage(t, startWeb(t, c.Command("sfabric", "web")))
 	b.sees("#figures", "6 free")
@@ -71,7 +71,7 @@ func TestWebSaysWhenASourceIsSilent(t *testing.T) {
 	b.sees("#states-problem", "slurmctld has not answered", "is old, from")
 	b.sees("#jobs.old")
 	b.enter("#job-filter", running["JobId"]+"\r")
-	b.sees("#job-card", "unknown", running["NodeList"], "slurmctld does not answer")
+	b.sees("#job-card", "unknown", "solver", running["NodeList"], "slurmctld does not answer")
 	b.shoot("silent")
 	signal(syscall.SIGCONT)
 	b.sees("#figures:not(.old)", "6 free")

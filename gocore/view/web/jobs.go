@@ -120,7 +120,7 @@ func findJob(ctx context.Context, id history.JobID) (*job, error) {
 
 func (e *explanation) fromRecord(r *history.Record) {
 	e.Summary, e.NodeList = r.Summary(), r.Nodes
-	e.User = userName(int(r.User))
+	e.Name, e.User = r.Name, userName(int(r.User))
 	if r.ArrayJob != 0 {
 		e.Label = history.JobID{Job: r.ArrayJob, Task: &r.ArrayTask}.String()
 	}

@@ -5,7 +5,8 @@ import { afterTyping, button, byId, count, el, facts, field, key, meter, more, m
 import { Feed } from './feed.js';
 
 const TERMS = Object.entries({
-  slowdown: 'its own slowdown', harm: 'harm to others', scarcity: 'scarce fast nodes', fragmentation: 'broken-up leaves', hosts: 'busy or weak nodes',
+  slowdown: 'its own slowdown', locality: 'switches spanned', harm: 'harm to others',
+  scarcity: 'scarce fast nodes', fragmentation: 'broken-up leaves', hosts: 'busy or weak nodes',
 });
 
 /**
