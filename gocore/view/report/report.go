@@ -12,7 +12,7 @@ import (
 	"sfabric/gocore/view/explain"
 )
 
-const reportPath = "/v1/report"
+const reportPath = "/v1/report/jobs"
 
 // mostServed bounds a list that passes through sfabric serve.
 const mostServed = 100_000
