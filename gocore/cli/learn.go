@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -119,13 +118,6 @@ func (l lesson) print(p *page) {
 		printApplications(p, l.Applications[:min(len(l.Applications), mostListed)])
 	}
 	if more := len(l.Applications) - mostListed; more > 0 {
-		p.line("and %d more, which --json lists", more)
-	}
-}
-
-func printApplications(p *page, apps []learned.Summary) {
-	p.row("USER", "JOB NAME", "ACCOUNT", "LEVEL", "SHARE", "RUNS", "NODE HOURS")
-	for _, app := range apps {
-		p.row(app.User, app.Name, cmp.Or(app.Account, "-"), app.Level, fmt.Sprintf("%.1f%%", 100*app.Share), app.Runs, fmt.Sprintf("%.0f", app.NodeHours))
+		p.line("and %d more, which sfabric report --traffic lists", more)
 	}
 }

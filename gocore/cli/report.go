@@ -24,7 +24,7 @@ type reportOptions struct {
 	jobreport.Query
 	since, until  string
 	users, levels []string
-	csv           bool
+	csv, traffic  bool
 }
 
 func reportCommand() *cobra.Command {
@@ -41,6 +41,7 @@ Root and SlurmUser read the history under StateSaveLocation. Others ask sfabric 
 which shows what Slurm's PrivateData would show them.`,
 		Example: `  sfabric report --cable leaf3:27 --since 7d
   sfabric report --node 'n[12-14]' --since 2027-03-01 --until 2027-03-08
+  sfabric report --traffic
   sfabric report --by account --level 1 --csv > accounts.csv`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
@@ -58,6 +59,7 @@ which shows what Slurm's PrivateData would show them.`,
 	flags.StringVar(&o.By, "by", "", "sum up by `KEY`: "+strings.Join(jobreport.Groupings, ", "))
 	flags.IntVar(&o.Limit, "limit", 0, fmt.Sprintf("list only the newest `N` jobs; 0 for all (default %d in a table, otherwise all)", tableJobs))
 	flags.BoolVar(&o.csv, "csv", false, "print CSV that is safe to open in a spreadsheet")
+	o.addTrafficFlag(cmd)
 	return cmd
 }
 
@@ -76,12 +78,18 @@ func (o *reportOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if o.traffic {
+		return o.reportTraffic(cmd, local.history())
+	}
 	r, err := jobreport.Ask(cmd.Context(), local.history(), o.Query)
 	if err != nil {
 		return err
 	}
 	if !o.csv {
-		return report(cmd, r, func(p *page) { printReport(p, r) })
+		return report(cmd, r, func(p *page) {
+			printReport(p, r)
+			glimpseTraffic(cmd, p, local.history())
+		})
 	}
 	for _, note := range r.Notes {
 		cmd.PrintErrln("sfabric:", printable(note))

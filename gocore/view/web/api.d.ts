@@ -8,6 +8,7 @@ interface Replies {
   jobs: Rows<Job>;
   job: Explanation;
   history: Sums;
+  traffic: Traffic;
   nodes: Queue;
   clusters: { clusters: Cluster[]; note?: string };
   batches: Rows<BatchRow>;
@@ -41,7 +42,7 @@ interface Job { id: string; label: string; name: string; user: string; state: st
 interface Explanation {
   label: string; name: string; user: string; unknown?: string;
   job: string; state?: string; reason?: string; planned_start?: string; no_placement?: string;
-  summary: string; node_list: string; hosts: string[] | null; shadow_hosts: string[] | null; bottleneck: string;
+  summary: string; assumed?: string; node_list: string; hosts: string[] | null; shadow_hosts: string[] | null; bottleneck: string;
   placement?: { started: string; traffic?: string; chosen?: Candidate; runners_up?: Candidate[]; shadow?: Candidate & { nodes: string } };
 }
 
@@ -54,6 +55,10 @@ interface Totals {
   asking_jobs: number; asked_gbps: number; given_gbps: number; short: number;
   shadow_jobs: number; stock_gbps: number; shadow_gbps: number;
 }
+
+interface Traffic { top_gbps: number; talkers: Application[]; applications: number; quiet: Application[] }
+
+interface Application { user: string; name: string; account?: string; level: number; share: number; runs: number }
 
 interface Queue { nodes: Record<string, Rows<QueueNode>>; counts: Record<string, number>; thresholds: Record<string, number> }
 

@@ -70,6 +70,7 @@ type explanation struct {
 	// Unknown says why the job's state is not known.
 	Unknown     string   `json:"unknown,omitempty"`
 	Summary     string   `json:"summary"`
+	Assumed     string   `json:"assumed,omitempty"`
 	NodeList    string   `json:"node_list"`
 	Hosts       []string `json:"hosts"`
 	ShadowHosts []string `json:"shadow_hosts"`
@@ -119,8 +120,8 @@ func findJob(ctx context.Context, id history.JobID) (*job, error) {
 }
 
 func (e *explanation) fromRecord(r *history.Record) {
-	e.Summary, e.NodeList = r.Summary(), r.Nodes
 	e.Name, e.User = r.Name, userName(int(r.User))
+	e.Summary, e.Assumed, e.NodeList = r.Summary(), r.Assumed(), r.Nodes
 	if r.ArrayJob != 0 {
 		e.Label = history.JobID{Job: r.ArrayJob, Task: &r.ArrayTask}.String()
 	}

@@ -89,6 +89,7 @@ func (s *Server) routes() http.Handler {
 		"GET /api/jobs":     s.withSlurm(listJobs),
 		"GET /api/job":      s.withSite(explainJob),
 		"GET /api/history":  s.withSite(sumHistory),
+		"GET /api/traffic":  s.withSite(listTraffic),
 		"GET /api/nodes":    s.withSite(listNodes),
 		"GET /api/clusters": s.withSite(listClusters),
 		"GET /api/batches":  s.withSlurm(s.listBatches),

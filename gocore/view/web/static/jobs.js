@@ -80,7 +80,7 @@ function explain(job) {
       ['Name', job.name], ['User', job.user],
       ['State', job.unknown ? 'unknown' : (job.state ?? 'ended').toLowerCase()], ["Slurm's reason", job.reason],
       ['Planned start', job.planned_start && when(job.planned_start)], ['Started', placement && when(placement.started)],
-      ['Nodes', job.node_list], ['Traffic', placement?.traffic],
+      ['Nodes', job.node_list], ['Traffic', placement?.traffic], ['Assumed', job.assumed],
       ["sfabric's choice", shadow && `${shadow.nodes}, bottleneck ${shadow.bottleneck}`],
     ]),
     job.no_placement ? notice(`No details: ${job.no_placement}`) : '',

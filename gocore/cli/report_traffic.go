@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"sfabric/gocore/scheduler/learned"
+	"sfabric/gocore/view/explain"
+	jobreport "sfabric/gocore/view/report"
+)
+
+// glimpseRows is how many applications follow a report that has no flags.
+const glimpseRows = 5
+
+// addTrafficFlag comes after the flags that it rules out.
+func (o *reportOptions) addTrafficFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.traffic, "traffic", false, "list applications in place of jobs: who talks most, and who holds a high level but sends little")
+	for _, ofJobs := range []string{"cable", "switch", "any-route", "node", "since", "until", "by"} {
+		cmd.MarkFlagsMutuallyExclusive("traffic", ofJobs)
+	}
+}
+
+func (o *reportOptions) reportTraffic(cmd *cobra.Command, source explain.Source) error {
+	t, err := jobreport.AskTraffic(cmd.Context(), source, o.Query)
+	if err != nil {
+		return err
+	}
+	if o.csv {
+		return t.WriteCSV(cmd.OutOrStdout())
+	}
+	return report(cmd, t, func(p *page) { printTraffic(p, t) })
+}
+
+// glimpseTraffic ends the table of a bare sfabric report, if anything has been learned.
+func glimpseTraffic(cmd *cobra.Command, p *page, source explain.Source) {
+	if cmd.Flags().NFlag() > 0 {
+		return
+	}
+	t, err := jobreport.AskTraffic(cmd.Context(), source, jobreport.Query{Limit: glimpseRows})
+	if err != nil {
+		p.line("Learned traffic is not shown: %v", err)
+	} else if t.Applications > 0 {
+		p.line("")
+		printTraffic(p, t)
+	}
+}
+
+func printTraffic(p *page, t *jobreport.Traffic) {
+	if t.Applications == 0 {
+		p.line("Nothing has been learned of such jobs; see sfabric learn --help.")
+		return
+	}
+	p.line("Who talks most, by the share of run time spent communicating at %.0f Gb/s:", t.TopGbps)
+	printApplications(p, t.Talkers)
+	if len(t.Talkers) < t.Applications {
+		p.line("These are %d of %d; sfabric report --traffic --limit 0 lists all.", len(t.Talkers), t.Applications)
+	}
+	if len(t.Quiet) > 0 {
+		p.line("")
+		p.line("Who holds level 1 or 2, but communicates less than %.0f%% of the time:", 100*jobreport.QuietShare)
+		printApplications(p, t.Quiet)
+	}
+}
+
+func printApplications(p *page, apps []learned.Summary) {
+	p.row("USER", "JOB NAME", "ACCOUNT", "LEVEL", "SHARE", "RUNS", "NODE-HOURS")
+	for _, app := range apps {
+		p.row(app.User, shortened(app.Name, 40), cmp.Or(app.Account, "-"), app.Level, fmt.Sprintf("%.1f%%", 100*app.Share), app.Runs, fmt.Sprintf("%.1f", app.NodeHours))
+	}
+}
