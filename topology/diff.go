@@ -95,7 +95,7 @@ func (it item) implied(other map[itemKey]item) bool {
 
 func (it item) name(f *Fabric) string {
 	if it.kind == "cable" {
-		return f.PortLabel(it.A) + " to " + f.PortLabel(it.B)
+		return f.CableLabel(it.Cable)
 	}
 	return f.Label(it.B.Device)
 }

@@ -130,6 +130,12 @@ func (f *Fabric) Trunk(c Cable) bool {
 	return f.Devices[c.B.Device].Kind == Switch && c.A.Device != c.B.Device
 }
 
+// CarriesHost reports whether a cable leads to an adapter that is no part of a switch.
+func (f *Fabric) CarriesHost(c Cable) bool {
+	d := f.Devices[c.B.Device]
+	return d.Kind == Adapter && !isAggregationNode(d.Description)
+}
+
 // Equal reports whether two fabrics have the same devices and cables.
 func (f *Fabric) Equal(other *Fabric) bool {
 	return slices.Equal(f.Devices, other.Devices) && slices.Equal(f.Cables, other.Cables)

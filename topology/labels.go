@@ -25,6 +25,18 @@ func (f *Fabric) Label(device int32) string {
 // PortLabel names a port for people: "leaf0[3]".
 func (f *Fabric) PortLabel(e End) string { return fmt.Sprintf("%s[%d]", f.Label(e.Device), e.Port) }
 
+// CableLabel names a cable for people: "leaf0[3] to n3 HCA-1[1]".
+func (f *Fabric) CableLabel(c Cable) string { return f.PortLabel(c.A) + " to " + f.PortLabel(c.B) }
+
+// SwitchesLabel names some switches after the first of them: "leaf0 and 7 more switches".
+func (f *Fabric) SwitchesLabel(switches []int) string {
+	first := slices.MinFunc(switches, func(a, b int) int { return CompareNames(f.Label(int32(a)), f.Label(int32(b))) })
+	if len(switches) == 1 {
+		return f.Label(int32(first))
+	}
+	return fmt.Sprintf("%s and %d more switches", f.Label(int32(first)), len(switches)-1)
+}
+
 // SwitchNames gives each switch a short name that no other has, by device.
 func (f *Fabric) SwitchNames() []string {
 	var names []string

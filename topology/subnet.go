@@ -64,8 +64,8 @@ func (f *Fabric) layout() (subnets []subnet, seats []seat) {
 		s := &subnets[a.subnet]
 		switch {
 		case f.Devices[c.B.Device].Kind != Switch:
-			s.destinations = append(s.destinations, destination{c.B.GUID, a.row, uint8(min(c.A.Port, noPort)), f.carriesHost(c), f.Present(c)})
-			s.hasHosts[a.row] = s.hasHosts[a.row] || f.carriesHost(c)
+			s.destinations = append(s.destinations, destination{c.B.GUID, a.row, uint8(min(c.A.Port, noPort)), f.CarriesHost(c), f.Present(c)})
+			s.hasHosts[a.row] = s.hasHosts[a.row] || f.CarriesHost(c)
 		case f.Trunk(c) && c.A.Port < noPort && c.B.Port < noPort:
 			b := seats[c.B.Device]
 			s.trunks[a.row] = append(s.trunks[a.row], exit{uint8(c.A.Port), b.row, int32(i), f.Present(c)})

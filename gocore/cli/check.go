@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"sfabric/gocore/site/slurmconf"
 	"sfabric/gocore/site/stored"
 	"sfabric/gocore/view/check"
+	"sfabric/topology/health"
 	"sfabric/topology/store"
 )
 
@@ -18,8 +21,16 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "List what is wrong with the fabric and the configuration, with fixes",
-		Long: `List slow and narrow cables, lopsided uplinks, adapters and nodes that do not match,
-a stale store, and mistakes in slurm.conf and fabric.toml.
+		Long: `List broken cables, switches and hosts, with the running jobs that each affects and the
+command that drains its nodes. Also list adapters and nodes that do not match, a stale
+store, and mistakes in slurm.conf and fabric.toml.
+
+To acknowledge a finding, so that it is only a notice, add this to fabric.toml:
+
+  [[health.known]]
+  kind = "slow-cable"
+  subject = "n042"   # the finding's subject, or its hosts
+  note = "new cable ordered"
 
 The exit status suits monitoring: 0 all is well, 1 a warning, 2 jobs are not being
 placed by the fabric as configured. A plugin that has yet to be turned on is a notice.`,
@@ -28,8 +39,11 @@ placed by the fabric as configured. A plugin that has yet to be turned on is a n
 	}
 	s := addSource(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		findings := append([]check.Finding{}, diagnose(cmd, s)...)
-		slices.SortStableFunc(findings, func(a, b check.Finding) int { return int(b.Severity - a.Severity) })
+		site, found := diagnose(cmd, s)
+		findings := check.Report(site, found, time.Now())
+		if !s.given() {
+			findings = check.WithJobs(cmd.Context(), site.Health, findings)
+		}
 		worst := check.Worst(findings)
 		status := [...]string{"OK", "WARNING", "CRITICAL"}[worst]
 		err := report(cmd, map[string]any{"status": status, "findings": findings}, func(p *page) { printFindings(p, status, findings) })
@@ -42,7 +56,7 @@ placed by the fabric as configured. A plugin that has yet to be turned on is a n
 }
 
 // diagnose goes on past each thing that it cannot load, as far as it can.
-func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
+func diagnose(cmd *cobra.Command, s *source) (site *stored.Site, found []check.Finding) {
 	failed := func(err error, kind, subject, fix string) bool {
 		if err != nil {
 			found = append(found, check.Finding{Severity: check.Critical, Kind: kind, Subject: subject, Problem: err.Error(), Fix: fix})
@@ -50,10 +64,10 @@ func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
 		return err != nil
 	}
 	conf, err := s.slurmConf()
+	site = &stored.Site{Slurm: conf, Config: config.Default(), Health: &health.Verdict{}}
 	if failed(err, "slurm-conf", "slurm.conf", "correct the file, or run this where Slurm is configured") && !s.given() {
-		return found
+		return site, found
 	}
-	site := &stored.Site{Slurm: conf}
 	site.Config, err = config.Read(config.Beside(slurmconf.Path()))
 	if failed(err, "fabric-toml", config.FileName, "correct it; slurmctld keeps the last good one, and topo-rebuild does not run") {
 		site.Config = config.Default()
@@ -67,7 +81,7 @@ func diagnose(cmd *cobra.Command, s *source) (found []check.Finding) {
 		found = append(found, check.Slurm(site.Slurm)...)
 		found = append(found, check.Names(cmd.Context(), site.Slurm, site.Config)...)
 	}
-	return found
+	return site, found
 }
 
 func checkSite(s *source, site *stored.Site, conf *slurmconf.Conf) (found []check.Finding) {
@@ -75,22 +89,23 @@ func checkSite(s *source, site *stored.Site, conf *slurmconf.Conf) (found []chec
 		// That the chosen slurm.conf matches no host is then a finding.
 		site.Slurm, site.Naming.Nodes, site.Naming.Hostnames = conf, conf.Nodes, conf.Hostnames
 	}
-	tree := site.Fabric.Tree(site.Naming)
+	errLogs := s.readLogs(site, conf)
+	site.Judge(time.Now())
 	if s.from == "" {
 		if confirmed, err := store.Confirmed(s.storePath(conf)); err == nil {
 			found = check.Age(s.storePath(conf), time.Since(confirmed), time.Duration(site.Config.Fabric.StaleAfter))
 		}
-		found = append(found, check.Routes(tree, site.Config.Fabric.Routing, store.LastAttempt(s.storePath(conf)).Failure)...)
+		found = append(found, check.Routes(site.Tree, site.Config.Fabric.Routing, store.LastAttempt(s.storePath(conf)).Failure)...)
 	}
 	if site.Slurm != nil {
-		found = append(found, check.Weights(site.Slurm, tree)...)
+		found = append(found, check.Weights(site.Slurm, site.Tree, site.Config.Placement.NodeWeight)...)
 	}
-	return append(found, check.Fabric(site.Fabric, site.Naming, tree)...)
+	return slices.Concat(found, check.Logs(site, errLogs), check.Fabric(site))
 }
 
 // printFindings puts the status first, where monitoring looks, and gives a fix
 // once for all the findings that share it.
-func printFindings(p *page, status string, findings []check.Finding) {
+func printFindings(p *page, status string, findings []check.Entry) {
 	count := map[check.Severity]int{}
 	var fixes []string
 	for _, f := range findings {
@@ -103,9 +118,25 @@ func printFindings(p *page, status string, findings []check.Finding) {
 		p.line("")
 		for _, f := range findings {
 			if f.Fix == fix {
-				p.row(f.Severity, f.Kind, f.Subject+": "+f.Problem)
+				printFinding(p, f)
 			}
 		}
 		p.line("  Fix: %s.", fix)
+	}
+}
+
+func printFinding(p *page, f check.Entry) {
+	const mostJobs = 20
+	p.row(f.Severity, f.Kind, f.Subject+": "+f.Problem)
+	if f.Known != nil {
+		p.row("", "", strings.TrimSuffix("Acknowledged: "+f.Known.Note, ": "))
+	}
+	if more := len(f.Jobs) - mostJobs; more > 0 {
+		p.row("", "", fmt.Sprintf("Running jobs: %s and %d more; --json lists all", strings.Join(f.Jobs[:mostJobs], ","), more))
+	} else if len(f.Jobs) > 0 {
+		p.row("", "", "Running jobs: "+strings.Join(f.Jobs, ","))
+	}
+	if f.Drain != "" {
+		p.row("", "", "Jobs avoid these nodes where they can. To drain them: "+f.Drain)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -50,8 +51,17 @@ func (s *source) load(cmd *cobra.Command) (*stored.Site, error) {
 	if err := s.name(site); err != nil {
 		return nil, err
 	}
-	site.Tree = site.Fabric.Tree(site.Naming)
+	_ = s.readLogs(site, conf) // sfabric check reports one that cannot be read
+	site.Judge(time.Now())
 	return site, nil
+}
+
+// readLogs does nothing for a fabric from a file, which has no history.
+func (s *source) readLogs(site *stored.Site, conf *slurmconf.Conf) error {
+	if s.from != "" {
+		return nil
+	}
+	return site.ReadLogs(s.storePath(conf))
 }
 
 // errNoHosts says why a site's tree is empty.
@@ -74,7 +84,7 @@ func (s *source) loadHosts(cmd *cobra.Command) (*stored.Site, error) {
 		cmd.PrintErrf("sfabric: with no slurm.conf for this fabric, these are taken for storage, login or management hosts: %s\n",
 			printable(topology.HostList(service)))
 		site.Naming.Nodes = compute
-		site.Tree = site.Fabric.Tree(site.Naming)
+		site.Judge(time.Now())
 	}
 	return site, nil
 }

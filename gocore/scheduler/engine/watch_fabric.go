@@ -12,7 +12,9 @@ import (
 	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/stamp"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
+	"sfabric/topology/health"
 	"sfabric/topology/hostlist"
 	"sfabric/topology/store"
 )
@@ -23,6 +25,7 @@ const retryInterval = 30 * time.Second
 // ingredients is all that a tree is made from.
 type ingredients struct {
 	store  stamp.File
+	logs   stored.LogStamps
 	config *config.Config
 	nodes  *nodeTable
 	ports  uint64
@@ -30,25 +33,28 @@ type ingredients struct {
 
 type fabricWatcher struct {
 	e       *Engine
-	built   ingredients
-	retryAt time.Time
+	built ingredients
+	// againAt is when to build from the same ingredients: after a failure, or when a link's quiet time ends.
+	againAt time.Time
 }
 
 func (w *fabricWatcher) poll() {
 	e, path := w.e, filepath.Join(w.e.setup.StateDir, store.FileName)
-	now := ingredients{store: stamp.Of(path)}
+	now := ingredients{store: stamp.Of(path), logs: stored.StampLogs(path)}
 	var view *load.View
 	e.locked(func() {
 		now.config, now.nodes, now.ports, view = e.inputs.config, e.inputs.nodes, e.state.Load.PortsVersion(), e.state.Load
 	})
-	if now == w.built && (w.retryAt.IsZero() || time.Now().Before(w.retryAt)) {
+	if now == w.built && (w.againAt.IsZero() || time.Now().Before(w.againAt)) {
 		return
 	}
 	if now.store != w.built.store {
 		e.log.once("fabric", false, "")
 	}
-	w.built, w.retryAt = now, time.Time{}
-	tree, err := readTree(path, now, view)
+	w.built, w.againAt = now, time.Time{}
+	verdict, err := w.judge(path, view)
+	tree := verdict.Tree
+	w.againAt = verdict.Expires
 	fabric := policy.NewFabric(tree, now.nodes.names, now.config)
 	w.install(fabric)
 	switch {
@@ -56,9 +62,10 @@ func (w *fabricWatcher) poll() {
 		e.log.once("fabric", true, "no fabric is stored at "+path+"; cons_tres places all jobs until topo-rebuild has run")
 	case err != nil:
 		e.log.once("fabric", true, fmt.Sprintf("cannot load the fabric: %v; cons_tres places all jobs until that is mended", err))
-		w.retryAt = time.Now().Add(retryInterval)
+		w.againAt = time.Now().Add(retryInterval)
 	default:
 		e.log.once("fabric", len(tree.Hosts) == 0, describe(fabric))
+		e.log.once("health", false, describeHealth(tree))
 	}
 	debug.FreeOSMemory()
 }
@@ -77,10 +84,12 @@ func (w *fabricWatcher) install(fabric *policy.Fabric) {
 	})
 }
 
-func readTree(path string, in ingredients, view *load.View) (*topology.Tree, error) {
+// judge gives a verdict with no tree if it fails.
+func (w *fabricWatcher) judge(path string, view *load.View) (*health.Verdict, error) {
+	in := w.built
 	fabric, err := store.Load(path)
 	if err != nil {
-		return nil, err
+		return &health.Verdict{}, err
 	}
 	var names []string
 	hostnames := map[string]string{}
@@ -94,14 +103,34 @@ func readTree(path string, in ingredients, view *load.View) (*topology.Tree, err
 	}
 	naming, err := in.config.Fabric.Naming(names, hostnames)
 	if err != nil {
-		return nil, err
+		return &health.Verdict{}, err
 	}
 	naming.Reported, naming.PortGbps = view.Ports()
-	return fabric.Tree(naming), nil
+	site := &stored.Site{Config: in.config, Fabric: fabric, Naming: naming}
+	if err := site.ReadLogs(path); err != nil {
+		w.e.log.once("logs", true, fmt.Sprintf("cannot read the links' history, so flapping and errors may go unseen: %v", err))
+	}
+	site.Judge(time.Now())
+	return site.Health, nil
+}
+
+// mostListed is the length in bytes of a host list in the log.
+const mostListed = 200
+
+func describeHealth(tree *topology.Tree) string {
+	var broken []string
+	for _, host := range tree.Hosts {
+		if host.Fault != "" {
+			broken = append(broken, host.Name)
+		}
+	}
+	if len(broken) == 0 {
+		return "no node has broken hardware"
+	}
+	return fmt.Sprintf("jobs avoid broken hardware on %d nodes (%.*s); see sfabric check", len(broken), mostListed, topology.HostList(broken))
 }
 
 func describe(fabric *policy.Fabric) string {
-	const mostListed = 200 // bytes
 	message, missing := fmt.Sprintf("loaded a fabric of %d nodes", len(fabric.Tree.Hosts)), fabric.Unknown()
 	if len(missing) == 0 {
 		return message

@@ -16,8 +16,11 @@ import (
 	"sfabric/gocore/site/config"
 )
 
-// FileName is the snapshot's name under StateSaveLocation.
-const FileName = "sfabric-nodes.snapshot"
+// The collector's files under StateSaveLocation: the snapshot, and a health.Log of the nodes' ports.
+const (
+	FileName       = "sfabric-nodes.snapshot"
+	HealthFileName = "sfabric-nodes.health"
+)
 
 const (
 	magic     = "sfnodes\n"

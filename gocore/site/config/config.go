@@ -18,6 +18,7 @@ const FileName = "fabric.toml"
 type Config struct {
 	Policy
 	Fabric   Fabric   `toml:"fabric"`
+	Health   Health   `toml:"health"`
 	Nodes    Nodes    `toml:"nodes"`
 	Serve    Serve    `toml:"serve"`
 	Dispatch Dispatch `toml:"dispatch"`
@@ -25,7 +26,7 @@ type Config struct {
 
 // Default is the configuration of a site with no fabric.toml.
 func Default() *Config {
-	return &Config{defaultPolicy(), defaultFabric(), defaultNodes(), defaultServe(), defaultDispatch()}
+	return &Config{defaultPolicy(), defaultFabric(), defaultHealth(), defaultNodes(), defaultServe(), defaultDispatch()}
 }
 
 // Beside returns the path of the fabric.toml that goes with a slurm.conf.
@@ -65,6 +66,9 @@ func Parse(text string) (*Config, error) {
 	}
 	if err := c.Placement.Validate(); err != nil {
 		return nil, statements.errorAt(toml.Key{"placement"}, err)
+	}
+	if err := c.Health.validate(); err != nil {
+		return nil, statements.errorAt(toml.Key{"health", "known"}, err)
 	}
 	for i, rule := range c.Rules {
 		if rule.Profile != "" && !c.Nodes.HasProfile(rule.Profile) {

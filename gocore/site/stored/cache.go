@@ -2,6 +2,7 @@ package stored
 
 import (
 	"sync"
+	"time"
 
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurmconf"
@@ -16,6 +17,7 @@ type Cache struct {
 	mu                  sync.Mutex
 	site                *Site
 	storeRead, confRead stamp.File
+	logsRead            LogStamps
 }
 
 // Current returns the same pointer until something has changed.
@@ -34,14 +36,16 @@ func (c *Cache) Current(conf *slurmconf.Conf) (*Site, error) {
 			return nil, err
 		}
 	}
-	if next := *site; next.TakeReports() || fresh {
-		next.Tree = next.Fabric.Tree(next.Naming)
-		c.site, c.storeRead, c.confRead = &next, storeNow, confNow
+	logsNow := StampLogs(Path(conf))
+	if next := *site; next.TakeReports() || fresh || logsNow != c.logsRead || next.Health.Expired(time.Now()) {
+		_ = next.ReadLogs(Path(conf)) // sfabric check reports one that cannot be read
+		next.Judge(time.Now())
+		c.site, c.storeRead, c.confRead, c.logsRead = &next, storeNow, confNow, logsNow
 	}
 	return c.site, nil
 }
 
-// read fills in all but the agents' reports and the tree.
+// read fills in all but the agents' reports, the logs and the verdict.
 func read(slurmConf string, settings *config.Config) (site *Site, err error) {
 	site = &Site{Config: settings}
 	if site.Slurm, err = slurmconf.Read(slurmConf); err != nil {

@@ -13,6 +13,7 @@ import (
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurmconf"
 	"sfabric/topology"
+	"sfabric/topology/health"
 	"sfabric/topology/store"
 )
 
@@ -23,6 +24,10 @@ type Site struct {
 	Config *config.Config
 	Fabric *topology.Fabric
 	Naming topology.Naming
+	// Logs holds what topo-rebuild and sfabric serve have seen of the links.
+	Logs []health.Log
+	// Health is the verdict on the fabric, and Tree is its tree. Judge sets both.
+	Health *health.Verdict
 	Tree   *topology.Tree
 
 	portsVersion uint64

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
+	"sfabric/topology/health"
 )
 
 // Severity is also the exit status that Nagios and its kin expect.
@@ -33,54 +35,37 @@ type Finding struct {
 	Fix      string   `json:"fix"`
 }
 
-// Worst is the highest severity, and Notice if there is no finding.
-func Worst(findings []Finding) (worst Severity) {
-	for _, f := range findings {
-		worst = max(worst, f.Severity)
-	}
-	return worst
-}
-
-// Fabric checks the cables, the uplinks and the hosts' names. The tree is f.Tree(naming).
-func Fabric(f *topology.Fabric, naming topology.Naming, tree *topology.Tree) []Finding {
-	owners := f.Owners(naming)
-	return slices.Concat(namingRules(f, naming, tree), complaints(f), Cables(f), uplinks(f, tree), unusedRails(f, tree), adapters(f, owners), nodes(f, owners, naming.Nodes))
+// Fabric checks the hosts' names and the discovery. Hardware has the cables and switches.
+func Fabric(site *stored.Site) []Finding {
+	f, owners := site.Fabric, site.Fabric.Owners(site.Naming)
+	return slices.Concat(namingRules(f, site.Naming, site.Tree), complaints(f), loops(f), storageFabrics(f, site.Tree), adapters(f, owners), nodes(site, owners))
 }
 
 func complaints(f *topology.Fabric) (found []Finding) {
-	const fix = "check the switch's power and cables, then run topo-rebuild"
 	for _, text := range f.Warnings {
-		found = append(found, Finding{Warning, "no-answer", "discovery", text, fix})
+		found = append(found, Finding{Warning, "no-answer", "discovery", text, fixes[health.MissingSwitch]})
 	}
-	for i, d := range f.Devices {
-		if d.Kind == topology.Switch && d.MissingSince != 0 {
-			problem := fmt.Sprintf("missing since %s; its hosts keep their last known place", time.Unix(d.MissingSince, 0).Format(time.DateTime))
-			found = append(found, Finding{Warning, "missing-switch", f.Label(int32(i)), problem, fix})
+	return found
+}
+
+func loops(f *topology.Fabric) (found []Finding) {
+	for _, c := range f.Cables {
+		if c.A.Device == c.B.Device {
+			found = append(found, Finding{Notice, "loop", f.CableLabel(c), "joins a device to itself and carries no job's traffic", "remove it, unless it is there for a test"})
 		}
 	}
 	return found
 }
 
-// Cables lists the cables that are narrow, slow, of unknown rate, or looped back.
-func Cables(f *topology.Fabric) (found []Finding) {
-	subject := func(c topology.Cable) string { return f.PortLabel(c.A) + " to " + f.PortLabel(c.B) }
-	for _, d := range f.DegradedCables() {
-		finding := Finding{
-			Warning, "slow-cable", subject(d.Cable),
-			fmt.Sprintf("runs at %v, %.0f Gb/s, where %v gives %.0f", d.Rate, d.Rate.Gbps, d.Expected, d.Expected.Gbps),
-			"check that the cable and both ports are rated for the higher speed, then reset the port with ibportstate",
-		}
-		if d.Narrow() {
-			finding.Kind, finding.Fix = "narrow-cable", "reseat or replace the cable, then reset the port with ibportstate"
-		} else if d.Rate.Gbps == 0 {
-			finding.Kind, finding.Problem = "unknown-rate", "neither end names its rate, so it is priced as the fabric's usual cable"
-			finding.Fix = "upgrade infiniband-diags on the discovering host"
-		}
-		found = append(found, finding)
-	}
-	for _, c := range f.Cables {
-		if c.A.Device == c.B.Device {
-			found = append(found, Finding{Notice, "loop", subject(c), "joins a device to itself and carries no job's traffic", "remove it, unless it is there for a test"})
+// storageFabrics says which adapters placement leaves out of its own accord.
+func storageFabrics(f *topology.Fabric, t *topology.Tree) (found []Finding) {
+	for _, u := range t.Unused {
+		if !u.CutOff {
+			found = append(found, Finding{
+				Notice, "storage-fabric", f.SwitchesLabel(u.Switches),
+				fmt.Sprintf("taken for a storage fabric, so the adapters that %d hosts have on it are left out of their rates and leaves", len(u.Hosts)),
+				"none, if that is right; to decide for yourself, set ignore_fabrics under [fabric] in fabric.toml, or ignore_adapters where both are one subnet",
+			})
 		}
 	}
 	return found

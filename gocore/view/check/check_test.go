@@ -6,8 +6,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 	"sfabric/topology/synthetic"
 )
@@ -47,8 +50,58 @@ func TestFabric(t *testing.T) {
 		{"two of a name", "a: n1 n1/HCA-1 n2", "", []string{"duplicate-name", "duplicate-name"}},
 		{"Slurm differs", "a: n1 n2 login1", "n1 n3 n4", []string{"node-not-in-fabric n[3-4]", "warning host-not-in-slurm n2", "notice host-not-in-slurm login1"}},
 	} {
-		f, naming := synthetic.Draw(c.drawing), topology.Naming{Nodes: strings.Fields(c.nodes)}
-		want(t, c.name, Fabric(f, naming, f.Tree(naming)), c.want...)
+		site := &stored.Site{Config: config.Default(), Fabric: synthetic.Draw(c.drawing), Naming: topology.Naming{Nodes: strings.Fields(c.nodes)}}
+		want(t, c.name, findingsOf(site), c.want...)
+	}
+}
+
+func reportOf(site *stored.Site) []Entry {
+	site.Judge(time.Now())
+	return Report(site, Fabric(site), time.Now())
+}
+
+func findingsOf(site *stored.Site) (found []Finding) {
+	for _, e := range reportOf(site) {
+		found = append(found, e.Finding)
+	}
+	return found
+}
+
+func TestNodesThatNeedNotBeThereAreNoWarning(t *testing.T) {
+	for text, findings := range map[string][]string{
+		"NodeName=n[1-3]\nNodeName=spare1 State=FUTURE\nNodeName=burst[1-2] State=CLOUD": {"notice node-not-in-fabric burst[1-2],spare1"},
+		"NodeName=n1\nMaxNodeCount=64": {"notice host-not-in-slurm n[2-3]...dynamic"},
+		"NodeName=n1\nMaxNodeCount=1":  {"warning host-not-in-slurm n[2-3]"},
+	} {
+		conf := confOf(t, text)
+		site := &stored.Site{Slurm: conf, Config: config.Default(), Fabric: synthetic.Draw("a: n1 n2 n3"), Naming: topology.Naming{Nodes: conf.Nodes}}
+		want(t, text, findingsOf(site), findings...)
+	}
+}
+
+func TestAcknowledging(t *testing.T) {
+	const slow, absent = "warning slow-cable", "warning node-not-in-fabric n[4-5]"
+	for known, findings := range map[string][]string{
+		`{kind = "slow-cable", subject = "n3"}`:                   {absent, "notice slow-cable"},
+		`{kind = "slow-cable", subject = "a[3] to n3 HCA-1[1]"}`:  {absent, "notice slow-cable"},
+		`{kind = "node-not-in-fabric", subject = "n[4-9]"}`:       {slow, "notice node-not-in-fabric"},
+		`{kind = "node-not-in-fabric", subject = "n4"}`:           {slow, absent, "notice unused-acknowledgement"},
+		`{kind = "slow-cable", until = 2001-01-01}`:               {slow, absent, "notice unused-acknowledgement"},
+		`{kind = "slow-cable", until = 2999-01-01, note = "RMA"}`: {absent, "notice slow-cable"},
+	} {
+		c, err := config.Parse("health.known = [" + known + "]")
+		if err != nil {
+			t.Fatal(err)
+		}
+		site := &stored.Site{Config: c, Fabric: synthetic.Draw("a: n1 n2 n3@4xSDR"), Naming: topology.Naming{Nodes: strings.Fields("n1 n2 n3 n4 n5")}}
+		want(t, known, findingsOf(site), findings...)
+	}
+}
+
+func TestADescriptionStaysTextInTheDrainCommand(t *testing.T) {
+	got := reportOf(&stored.Site{Config: config.Default(), Fabric: synthetic.Draw("a: n1 n2 n3/'$(x)`y`!@4xSDR")})[0].Drain
+	if want := "scontrol update NodeName='n3' State=DRAIN Reason='sfabric: slow-cable a[3] to n3 ???x??y??[1]'"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 

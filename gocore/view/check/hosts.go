@@ -1,10 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
+	"sfabric/topology/health"
 )
 
 const namingFix = "have the host set its node description, or name the adapter under [fabric] in fabric.toml with " +
@@ -32,31 +35,31 @@ func adapters(f *topology.Fabric, owners []topology.Owner) (found []Finding) {
 }
 
 // nodes compares the fabric's hosts with Slurm's nodes, if there are any.
-func nodes(f *topology.Fabric, owners []topology.Owner, slurmNodes []string) (found []Finding) {
-	present, families := map[string]bool{}, map[string]bool{}
-	for _, node := range slurmNodes {
-		families[family(node)] = true
+func nodes(site *stored.Site, owners []topology.Owner) (found []Finding) {
+	conf := cmp.Or(site.Slurm, &slurmconf.Conf{})
+	placed, families := map[string]bool{}, map[string]bool{}
+	for _, node := range site.Naming.Nodes {
+		families[health.Family(node)] = true
 	}
-	var unknown, kept, forgotten, others []string
+	var unknown, absent, forgotten, others []string
 	for i, owner := range owners {
-		there := f.Devices[i].MissingSince == 0
+		there := site.Fabric.Devices[i].MissingSince == 0
 		switch {
 		case owner.Match == topology.Matched:
-			present[owner.Host] = present[owner.Host] || there
-		case owner.Match == topology.NotInSlurm && there && families[family(owner.Host)]:
+			placed[owner.Host] = true
+		case owner.Match == topology.NotInSlurm && there && families[health.Family(owner.Host)]:
 			forgotten = append(forgotten, owner.Host)
 		case owner.Match == topology.NotInSlurm && there:
 			others = append(others, owner.Host)
 		}
 	}
-	for host, there := range present {
-		if !there {
-			kept = append(kept, host)
-		}
-	}
-	for _, node := range slurmNodes {
-		if _, known := present[node]; !known {
-			unknown = append(unknown, node)
+	for _, name := range site.Naming.Nodes {
+		switch node, _ := conf.Node(name); {
+		case placed[name]:
+		case node.MayBeAbsent():
+			absent = append(absent, name)
+		default:
+			unknown = append(unknown, name)
 		}
 	}
 	add := func(names []string, severity Severity, kind, problem, fix string) {
@@ -65,16 +68,14 @@ func nodes(f *topology.Fabric, owners []topology.Owner, slurmNodes []string) (fo
 		}
 	}
 	const leaveOut = "add compute nodes to slurm.conf; leave out storage and login hosts with ignore_adapters under [fabric] in fabric.toml"
-	add(unknown, Warning, "node-not-in-fabric", "in slurm.conf but missing from the fabric, so placed with no regard to bandwidth",
-		"power the node on and run topo-rebuild; if it is on, "+namingFix)
-	add(kept, Warning, "missing-host", "missing from the last discovery, and kept at the last known place",
-		"check the host's power and cable; its place is forgotten after keep_missing")
-	add(forgotten, Warning, "host-not-in-slurm", "on the fabric and named like a compute node, but missing from slurm.conf", leaveOut)
+	const powerOn = "power the node on and run topo-rebuild; if it is on, " + namingFix
+	add(unknown, Warning, "node-not-in-fabric", "in slurm.conf but missing from the fabric, so placed with no regard to bandwidth", powerOn)
+	add(absent, Notice, "node-not-in-fabric", "FUTURE or CLOUD in slurm.conf, and not on the fabric now", "none; topo-rebuild finds such a node once it is cabled and on")
+	if conf.DynamicNodes() > 0 {
+		add(forgotten, Notice, "host-not-in-slurm", "on the fabric but missing from slurm.conf, as dynamic nodes (slurmd -Z) are", leaveOut)
+	} else {
+		add(forgotten, Warning, "host-not-in-slurm", "on the fabric and named like a compute node, but missing from slurm.conf", leaveOut)
+	}
 	add(others, Notice, "host-not-in-slurm", "on the fabric but missing from slurm.conf, as storage and login hosts are", leaveOut)
 	return found
-}
-
-// family is a name without its numbers.
-func family(name string) string {
-	return strings.ToLower(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return '0' <= r && r <= '9' }), ""))
 }

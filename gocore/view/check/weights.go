@@ -5,13 +5,18 @@ import (
 	"maps"
 	"slices"
 
+	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/slurmconf"
 	"sfabric/topology"
 )
 
 // Weights lists the partitions in which Slurm's Weight puts slower nodes before
-// faster ones. Weight comes before bandwidth, so there the levels have no say.
-func Weights(conf *slurmconf.Conf, tree *topology.Tree) (found []Finding) {
+// faster ones. Weight comes before bandwidth, so there the levels have no say,
+// unless the site's node_weight sets it aside.
+func Weights(conf *slurmconf.Conf, tree *topology.Tree, nodeWeight string) (found []Finding) {
+	if nodeWeight == place.IgnoreWeight {
+		return nil
+	}
 	gbps := make(map[string]float64, len(tree.Hosts))
 	for _, host := range tree.Hosts {
 		gbps[host.Name] = host.Gbps
@@ -20,8 +25,8 @@ func Weights(conf *slurmconf.Conf, tree *topology.Tree) (found []Finding) {
 		if light, heavy, ok := slowBeforeFast(classesOf(conf, partition.Nodes, gbps)); ok {
 			found = append(found, Finding{
 				Warning, "node-weight", "partition " + partition.Name,
-				fmt.Sprintf("Weight=%d puts %s, at %.0f Gb/s, before %s, at %.0f Gb/s and Weight=%d, so even level 1 gets the slower nodes while they are free",
-					light.weight, light.at(light.usualGbps()), light.usualGbps(), heavy.at(heavy.bestGbps()), heavy.bestGbps(), heavy.weight),
+				fmt.Sprintf("Weight=%d puts %s, at %.0f Gb/s, before %s, at %.0f Gb/s and Weight=%d; with node_weight = %q, even level 1 gets the slower nodes while they are free",
+					light.weight, light.at(light.usualGbps()), light.usualGbps(), heavy.at(heavy.bestGbps()), heavy.bestGbps(), heavy.weight, place.WeightFirst),
 				`give these nodes one Weight, or put bandwidth first with node_weight = "ignore" under [placement] in fabric.toml`,
 			})
 		}

@@ -52,7 +52,8 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	site, errStored := s.Stored()
 	out.flag("fabric_readable", "Whether the stored fabric can be read.", errStored == nil)
 	if errStored == nil {
-		out.cables(site.Fabric)
+		out.health(site.Health)
+		out.gauge("missing_devices", "Switches and adapters that the last discovery lacked.", float64(site.Fabric.Counts().Missing))
 		out.gauge("fabric_stale_after_seconds", "stale_after of fabric.toml; 0 for never.", time.Duration(site.Config.Fabric.StaleAfter).Seconds())
 	}
 	if errStored == nil && errStatus == nil {

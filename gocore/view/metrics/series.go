@@ -9,6 +9,7 @@ import (
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/scheduler/status"
 	"sfabric/topology"
+	"sfabric/topology/health"
 )
 
 // series writes one scrape. A series has at most one label, given as its name and value.
@@ -84,22 +85,31 @@ func (out series) uplinks(tree *topology.Tree, loads map[string]float64) {
 	}
 }
 
-func (out series) cables(f *topology.Fabric) {
-	kinds := map[string]float64{"narrow": 0, "slow": 0, "unknown": 0}
-	for _, d := range f.DegradedCables() {
-		switch {
-		case d.Narrow():
-			kinds["narrow"]++
-		case d.Rate.Gbps == 0:
-			kinds["unknown"]++
-		default:
-			kinds["slow"]++
+// cableKinds gives the labels of sfabric_degraded_cables.
+var cableKinds = map[health.Kind]string{health.NarrowCable: "narrow", health.SlowCable: "slow", health.UnknownRate: "unknown"}
+
+func (out series) health(v *health.Verdict) {
+	open, acknowledged, broken := map[health.Kind]float64{}, 0.0, 0.0
+	for _, p := range v.Problems {
+		if p.Known != nil {
+			acknowledged++
+		} else if p.Grade != health.Harmless {
+			open[p.Kind]++
 		}
 	}
-	for kind, count := range kinds {
-		out.gauge("degraded_cables", "Cables that run below their neighbours, or at an unknown rate.", count, "kind", kind)
+	for _, kind := range health.Kinds {
+		out.gauge("hardware_faults", "Warnings of sfabric check about cables, switches and hosts.", open[kind], "kind", string(kind))
 	}
-	out.gauge("missing_devices", "Switches and adapters that the last discovery lacked.", float64(f.Counts().Missing))
+	for kind, label := range cableKinds {
+		out.gauge("degraded_cables", "Cables that run below their neighbours, or at an unknown rate.", open[kind], "kind", label)
+	}
+	for _, host := range v.Tree.Hosts {
+		if host.Fault != "" {
+			broken++
+		}
+	}
+	out.gauge("acknowledged_faults", "Faults of hardware that fabric.toml acknowledges.", acknowledged)
+	out.gauge("broken_nodes", "Nodes that are every job's last resort.", broken)
 }
 
 func (out series) agents(nodes []collector.Node) {

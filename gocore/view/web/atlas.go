@@ -112,7 +112,7 @@ func (a *Atlas) current(conf *slurmconf.Conf) (*drawing, error) {
 		return nil, err
 	}
 	if a.last == nil || site.Tree != a.last.site.Tree {
-		m, spots := newMap(site.Fabric, site.Naming, site.Tree)
+		m, spots := newMap(site)
 		a.last = &drawing{site, m, spots}
 	}
 	if len(a.last.Names) == 0 {

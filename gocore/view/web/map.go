@@ -4,7 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"time"
 
+	"sfabric/gocore/site/stored"
 	"sfabric/gocore/view/check"
 	"sfabric/topology"
 )
@@ -32,9 +34,10 @@ type group struct {
 }
 
 // newMap also returns what finds things on the map.
-func newMap(f *topology.Fabric, naming topology.Naming, tree *topology.Tree) (*Map, *gazetteer) {
+func newMap(site *stored.Site) (*Map, *gazetteer) {
+	f, naming, tree := site.Fabric, site.Naming, site.Tree
 	m := &Map{Counts: f.Counts(), Unnamed: len(tree.Hosts) == 0}
-	findings := check.Fabric(f, naming, tree)
+	findings := check.Report(site, check.Fabric(site), time.Now())
 	if m.Unnamed {
 		naming = f.NamingByGUID()
 		tree = f.Tree(naming)

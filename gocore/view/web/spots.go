@@ -101,7 +101,7 @@ func (g *gazetteer) hardware() iter.Seq[spot] {
 			}
 		}
 		for _, c := range f.Cables {
-			name := f.PortLabel(c.A) + " to " + f.PortLabel(c.B)
+			name := f.CableLabel(c)
 			at := g.onHosts(name, g.hostOf[c.B.Device])
 			if f.Trunk(c) { // a group comes before its children, so the later one is below
 				at = g.onGroup(name, uplinkPart, max(g.groupOf[c.A.Device], g.groupOf[c.B.Device]))
@@ -115,8 +115,8 @@ func (g *gazetteer) hardware() iter.Seq[spot] {
 
 // locate keeps the findings that need action, and puts the rarest kinds first so
 // that hundreds of slow cables do not bury a dead switch.
-func (g *gazetteer) locate(findings []check.Finding) []fault {
-	findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Severity == check.Notice })
+func (g *gazetteer) locate(findings []check.Entry) []fault {
+	findings = slices.DeleteFunc(findings, func(f check.Entry) bool { return f.Severity == check.Notice })
 	spots, ofKind := map[string]spot{}, map[string]int{}
 	for _, f := range findings {
 		spots[f.Subject] = g.onHostList(f.Subject)

@@ -1,0 +1,130 @@
+// Package health gives one verdict on each cable, switch and host, from the
+// discovery, the error counters and the agents together. The plugin, the
+// commands, the metrics and the map all take it from here.
+package health
+
+import (
+	"cmp"
+	"time"
+
+	"sfabric/topology"
+)
+
+// Kind is what is wrong. The kinds are few and fixed, so they can label metrics.
+type Kind string
+
+// The kinds; docs/health.md says when each is found.
+const (
+	MissingSwitch   Kind = "missing-switch"
+	NoUplinks       Kind = "no-uplinks"
+	CutOffRail      Kind = "cut-off-rail"
+	MissingHost     Kind = "missing-host"
+	PortDown        Kind = "port-down"
+	MissingRail     Kind = "missing-rail"
+	NarrowCable     Kind = "narrow-cable"
+	SlowCable       Kind = "slow-cable"
+	UnknownRate     Kind = "unknown-rate"
+	Flapping        Kind = "flapping"
+	RisingErrors    Kind = "rising-errors"
+	LopsidedUplinks Kind = "lopsided-uplinks"
+)
+
+// Kinds lists them all.
+var Kinds = []Kind{
+	MissingSwitch, NoUplinks, CutOffRail, MissingHost, PortDown, MissingRail,
+	NarrowCable, SlowCable, UnknownRate, Flapping, RisingErrors, LopsidedUplinks,
+}
+
+// Grade says what follows from a problem.
+type Grade uint8
+
+// The grades, the mildest first.
+const (
+	// Harmless needs no action, as with a node that is powered down.
+	Harmless Grade = iota
+	// Degraded needs repair, but placement only prices the rate that is left.
+	Degraded
+	// Broken makes its hosts the last resort of every job.
+	Broken
+)
+
+// None is the index of no cable, or no host.
+const None = -1
+
+// Problem is one thing that is wrong.
+type Problem struct {
+	Kind  Kind
+	Grade Grade
+	// Subject names a cable, a switch or some hosts, and Detail goes on from it:
+	// "leaf1[3] to n3 HCA-1[1]" and "runs at 1xHDR, 50 Gb/s, where 4xHDR gives 200".
+	Subject, Detail string
+	// Cable is an index of Fabric.Cables, or None.
+	Cable int
+	// Hosts are on it or behind it, as ascending indexes of Tree.Hosts. Problems share these slices.
+	Hosts []int
+	// Uplinks is set if it lies on the way out of a group, so that a job within Hosts does not cross it.
+	Uplinks bool
+	// Known is the site's acknowledgement of it, or nil.
+	Known *Known
+}
+
+func (p *Problem) String() string { return p.Subject + ": " + p.Detail }
+
+// Avoided reports whether it makes its hosts the last resort.
+func (p *Problem) Avoided() bool { return p.Grade == Broken && (p.Known == nil || !p.Known.ByDesign) }
+
+// Verdict is all that is wrong with a fabric at one time. What it does not name is sound.
+type Verdict struct {
+	// Tree is the fabric's. Each host that is a last resort has its Fault.
+	Tree     *topology.Tree
+	Problems []Problem
+	// Expires is when the same evidence first gives another verdict; zero if it never does.
+	Expires time.Time
+}
+
+// Expired reports whether it is time to judge again.
+func (v *Verdict) Expired(now time.Time) bool { return !v.Expires.IsZero() && !now.Before(v.Expires) }
+
+// Evidence is what is known beside the discovery and the agents' rates. The zero
+// Evidence judges a discovery alone.
+type Evidence struct {
+	Logs []Log
+	// Quiet is how long a link must behave before it is trusted again.
+	Quiet time.Duration
+	// Adaptive says that switches steer traffic round a slow cable.
+	Adaptive bool
+	Known    []Known
+	Now      time.Time
+}
+
+// Judge builds the tree of the hosts that naming names, and judges it.
+func Judge(f *topology.Fabric, naming topology.Naming, e Evidence) *Verdict {
+	j := newJudge(f, naming, e)
+	// A host's Fault is the first that is found, so causes come before their effects.
+	j.missingSwitches()
+	j.cutOffLeaves()
+	j.absentHosts()
+	j.cableRates()
+	j.troubledCables()
+	j.lopsidedUplinks()
+	j.spareCrowds()
+	j.acknowledge()
+	for i := range j.Problems {
+		if p := &j.Problems[i]; p.Avoided() {
+			fault := p.String()
+			for _, h := range p.Hosts {
+				j.Tree.Hosts[h].Fault = cmp.Or(j.Tree.Hosts[h].Fault, fault)
+			}
+		}
+	}
+	return j.Verdict
+}
+
+// Names names some of the tree's hosts.
+func (v *Verdict) Names(hosts []int) []string {
+	names := make([]string, len(hosts))
+	for i, h := range hosts {
+		names[i] = v.Tree.Hosts[h].Name
+	}
+	return names
+}
