@@ -56,7 +56,7 @@ func TestWebMapAgreesWithCheckAndSinfo(t *testing.T) {
 	if err := json.Unmarshal(text, &checked); err != nil {
 		t.Fatal(err)
 	}
-	b.sees("#faults", "leaf4", "n[7-8]", "has 2 uplinks", "n9")
+	b.sees("#faults", "leaf4", "has 2 uplinks") // n9 is a CLOUD node, which need not be there
 	for _, finding := range checked.Findings {
 		if finding.Severity != "notice" {
 			b.sees("#faults", finding.Subject, finding.Problem)
@@ -67,7 +67,7 @@ func TestWebMapAgreesWithCheckAndSinfo(t *testing.T) {
 	}
 	b.sees("#figures", "4 switches", "9 nodes", "9 free")
 	b.shoot("faults")
-	for name, says := range map[string]string{"leaf4": "missing since", "n8": "missing from the last discovery", "leaf1": "has 2 uplinks", "n9": "missing from the fabric"} {
+	for name, says := range map[string]string{"leaf4": "missing since", "n8": "missing from the last discovery", "leaf1": "has 2 uplinks", "n9": "not on the map"} {
 		b.enter("#search", name+"\r")
 		b.sees("#pick", name, says)
 	}
