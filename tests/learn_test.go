@@ -178,7 +178,7 @@ func TestLearnAsksSacctAndSeesThatSysfsCountsPackets(t *testing.T) {
 			"AcctGatherInterconnectType=acct_gather_interconnect/sysfs\nAccountingStorageTRES=ic/sysfs",
 		Files: map[string]string{"acct_gather.conf": "SysfsInterfaces=lo\n"},
 	})
-	if out := c.Run("sfabric", "learn"); !strings.Contains(out, "Read 0 jobs") {
+	if out := c.Run("sfabric", "learn"); !strings.Contains(out, "Jobs read: 0") {
 		t.Errorf("with no jobs yet: %s", out)
 	}
 	c.WaitState(c.Submit("-N2", "-n8", "-J", "a|b", "--wrap=srun sleep 3"), "COMPLETED")

@@ -105,7 +105,7 @@ func askSacct(cmd *cobra.Command, m *meter.Meter, since string) (*meter.Accounti
 
 func (l lesson) print(p *page) {
 	const mostListed = 20
-	p.line("Read %d jobs and measured %d. The store gained %d runs, and knows %d applications.", l.Jobs, l.Measured, l.Added, len(l.Applications))
+	p.line("Jobs read: %d, measured: %d, new in the store: %d. Applications known: %d.", l.Jobs, l.Measured, l.Added, len(l.Applications))
 	for _, cause := range slices.Sorted(maps.Keys(l.LeftOut)) {
 		p.line("Left out: %d that %s.", l.LeftOut[cause], cause)
 	}

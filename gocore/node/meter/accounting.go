@@ -26,6 +26,8 @@ const (
 	maxJobs = 2_000_000 // of several nodes, in one input
 	// leastPacketBytes is the size of the shortest Ethernet frame.
 	leastPacketBytes = 64
+	// leastStuckJobs is how many jobs, all with a count of 0, show that nothing is counted.
+	leastStuckJobs = 10
 )
 
 // Accounting is what sacct's output has taught.
@@ -68,8 +70,12 @@ func (m *Meter) ReadAccounting(input io.Reader) (*Accounting, error) {
 	}
 	countSharers(jobs)
 	sysfsHasBytes := slices.ContainsFunc(jobs, m.tooManyForPackets)
+	stuck := len(jobs) >= leastStuckJobs && !slices.ContainsFunc(jobs, func(job *accounted) bool { return job.moved })
 	for _, job := range jobs {
 		cause := job.flaw(sysfsHasBytes)
+		if cause == "" && stuck {
+			cause = allZero
+		}
 		if cause == "" {
 			nodes := job.nodes()
 			if len(nodes) > 0 && !job.sysfs {
@@ -105,6 +111,7 @@ func (a *Accounting) Fault() error {
 		{offFabric, "see sfabric check"},
 		{tooManyBytes, "add NTasks to sacct's -o, or run sfabric agent on the nodes"},
 		{noOwner, "use: " + SacctCommand},
+		{allZero, "check InterconnectOFEDPort in acct_gather.conf, and that JobAcctGatherFrequency is not 0"},
 		{onlyPackets, counters},
 		{noCounter, "give sacct no -X, since only steps have one; " + counters},
 	} {

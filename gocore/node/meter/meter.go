@@ -31,6 +31,7 @@ const (
 	tooShort     Cause = "ran for under a minute"
 	noCounter    Cause = "have no ic/ofed count"
 	onlyPackets  Cause = "have only ic/sysfs, under which Slurm counts packets and no RDMA"
+	allZero      Cause = "have a count of 0, and no job has another"
 	noOwner      Cause = "have no clear user or name"
 	offFabric    Cause = "ran on nodes that the fabric lacks"
 	tooManyBytes Cause = "show more bytes than their cables carry"

@@ -102,6 +102,13 @@ func TestJobsThatTeachNothing(t *testing.T) {
 			t.Errorf("%s: %v", c.cause, fault)
 		}
 	}
+	silent := header
+	for id := range leastStuckJobs {
+		silent += job(id, "COMPLETED", "n[5-6]") + step(fmt.Sprint(id, ".0"), 2, 2, 1000, "ic/ofed=0")
+	}
+	if read, err := testMeter().ReadAccounting(strings.NewReader(silent)); err != nil || read.LeftOut[allZero] != leastStuckJobs || read.Fault() == nil {
+		t.Errorf("a counter that never moves: %+v, %v", read, err)
+	}
 	for text, words := range map[string]string{
 		"": "header", "JobID|User|JobName\n": "no column NNodes",
 		header + fast + step("1.0", 2, 2, 1000, "ic/ofed=NaN"): "line 3: TRESUsageOutTot",

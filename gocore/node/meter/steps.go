@@ -29,6 +29,8 @@ type usage struct {
 	launched, extern, batch steps
 	// sysfs is set if the counts are those of ic/sysfs.
 	sysfs bool
+	// moved is set if any count is above 0.
+	moved bool
 }
 
 // best prefers srun's steps. The extern step covers all nodes of a job that has
@@ -49,6 +51,7 @@ func (u *usage) add(row *sacct.Row) error {
 		}
 		u.sysfs = true
 	}
+	u.moved = u.moved || sent > 0
 	nodes := max(row.Nodes(), 1)
 	tasksOnNode := 1.0
 	if row.Text("NTasks") != "" {

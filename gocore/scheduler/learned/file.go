@@ -25,7 +25,7 @@ const FileName = "fabric-traffic.json"
 
 const (
 	formatVersion = 1
-	// maxFileBytes is above a full store whose every name has the greatest length.
+	// maxFileBytes is five times a full store with names of the usual length.
 	maxFileBytes = 64 << 20
 	lockWait     = 30 * time.Second
 )
@@ -138,6 +138,9 @@ func (s *Store) write(conf *slurmconf.Conf) error {
 	text, err := s.encode()
 	if err != nil {
 		return err
+	}
+	if len(text) > maxFileBytes {
+		return fmt.Errorf("the jobs' ids and names would take more than %d MiB, so nothing is stored; check the input", maxFileBytes>>20)
 	}
 	dir := conf.StateDir()
 	next, err := renameio.NewPendingFile(filepath.Join(dir, FileName), renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
