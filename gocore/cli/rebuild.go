@@ -16,6 +16,7 @@ import (
 
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/slurmconf"
+	"sfabric/gocore/site/stored"
 	"sfabric/topology"
 	"sfabric/topology/discover"
 	"sfabric/topology/store"
@@ -31,18 +32,21 @@ A running slurmctld picks it up within seconds. If nothing has changed, nothing 
 printed. A discovery that is empty, cut short or has lost more than a tenth of the
 switches is refused, and the stored fabric stays.
 
-The switches' forwarding tables are then read with dump_fts, unless the cabling and
-a sample of the tables are as before, or fabric.toml has routing = "adaptive".`,
+The switches' error counters are then read with ibqueryerrors, and never reset;
+sfabric check shows the links on which they rise. Their forwarding tables are read
+with dump_fts, unless the cabling and a sample of the tables are as before, or
+fabric.toml has routing = "adaptive".`,
 		Example: "  topo-rebuild\n  ssh login1 sudo ibnetdiscover | topo-rebuild --from -\n  topo-rebuild --from fabric.txt --routes routes.txt",
 		Args:    cobra.NoArgs,
 	}
 	s := addSource(cmd)
 	force := cmd.Flags().Bool("force", false, "store a discovery that lost more than a tenth of the switches, and read the tables in any case")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return rebuild(cmd, s, *force) }
+	counters := cmd.Flags().String("counters", "", "read the switches' error counters from `FILE`, the output of ibqueryerrors")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return rebuild(cmd, s, *counters, *force) }
 	return cmd
 }
 
-func rebuild(cmd *cobra.Command, s *source, force bool) error {
+func rebuild(cmd *cobra.Command, s *source, counters string, force bool) error {
 	conf, err := slurmconf.Read(slurmconf.Path())
 	if err != nil && s.db == "" {
 		return fmt.Errorf("%w, or name the store with --db", err)
@@ -71,9 +75,15 @@ func rebuild(cmd *cobra.Command, s *source, force bool) error {
 	} else if err != nil {
 		return err
 	}
+	links := healthUpdate{cmd: cmd, path: path, config: cfg, result: result}
+	if conf != nil && filepath.Clean(path) != stored.Path(conf) {
+		conf = nil // its nodes' states say nothing of this store
+	}
+	links.discovery(conf)
+	errCounters := links.counters(s.from, counters)
 	tables := tablesUpdate{cmd: cmd, path: path, config: cfg.Fabric, force: force, fabric: result.After}
 	errTables := tables.run(s, result.Before != nil && result.Before.Tables != nil)
-	return errors.Join(reportRebuild(cmd, path, result), errTables)
+	return errors.Join(reportRebuild(cmd, path, result), errCounters, errTables)
 }
 
 // makeStateDir makes StateSaveLocation if slurmctld has never run. It goes to

@@ -56,7 +56,7 @@ func (a *Agent) next() *telemetry.Report {
 	a.last = a.sample()
 	return &telemetry.Report{
 		Version: telemetry.Version, Node: a.Name, Taken: a.last.at, WindowSeconds: a.last.at.Sub(before.at).Seconds(),
-		Load: a.load(before, a.last), Hardware: *a.hardware.Load(), Ports: a.last.ports,
+		Load: a.load(before, a.last), Hardware: *a.hardware.Load(), Ports: a.last.ports, UptimeSeconds: a.uptimeSeconds(),
 	}
 }
 

@@ -39,6 +39,12 @@ func (m Machine) number(parts ...string) (uint64, bool) {
 	return n, err == nil
 }
 
+// uptimeSeconds is 0 if it cannot be read.
+func (m Machine) uptimeSeconds() (seconds float64) {
+	_, _ = fmt.Sscan(m.text("proc/uptime"), &seconds)
+	return seconds
+}
+
 // glob returns paths relative to Root.
 func (m Machine) glob(pattern string) []string {
 	paths, _ := fs.Glob(os.DirFS(m.path()), pattern)

@@ -32,6 +32,7 @@ type Collector struct {
 	listed   map[string]bool // the nodes of slurm.conf
 	dynamic  map[string]bool // the other nodes that have reported
 	latest   map[string]arrival
+	links    links
 	measured map[string]score.Measurement
 	ratings  *ratings // nil after anything that they rest on has changed
 }
@@ -44,7 +45,7 @@ type arrival struct {
 
 // New returns a collector with no reports.
 func New(conf *slurmconf.Conf, settings config.Nodes) (*Collector, error) {
-	c := &Collector{stateDir: conf.StateDir(), settings: settings, latest: map[string]arrival{}}
+	c := &Collector{stateDir: conf.StateDir(), settings: settings, latest: map[string]arrival{}, links: readLinks(conf.StateDir())}
 	c.setConf(conf, time.Now())
 	return c, c.readCalibration()
 }
@@ -88,6 +89,7 @@ func (c *Collector) Accept(r *telemetry.Report, now time.Time) (*telemetry.Recei
 	if !seen || !reflect.DeepEqual(&r.Hardware, &last.Hardware) {
 		c.ratings = nil
 	}
+	c.links.observe(r, now, last.at)
 	c.latest[r.Node] = arrival{r, now}
 	if interval := time.Duration(c.settings.Interval).Seconds(); r.IntervalSeconds != interval {
 		return &telemetry.Receipt{IntervalSeconds: interval}, nil
@@ -106,6 +108,7 @@ func (c *Collector) setConf(conf *slurmconf.Conf, now time.Time) {
 	for name, last := range c.latest {
 		if !c.listed[name] && now.Sub(last.at) > forgetAfter {
 			delete(c.latest, name)
+			delete(c.links.watches, name)
 		} else if !c.listed[name] {
 			c.dynamic[name] = true
 		}

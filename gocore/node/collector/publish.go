@@ -27,6 +27,10 @@ func (c *Collector) Run(ctx context.Context, settings *config.Reloader) {
 	var confErr error
 	for {
 		settingsErr := c.readSettings(settings)
+		var linksErr error
+		if lastGood, _ := settings.Current(); lastGood != nil {
+			linksErr = c.storeTroubles(time.Now(), time.Duration(lastGood.Health.Quiet))
+		}
 		if time.Since(reread) > rereadEvery {
 			reread, confErr = time.Now(), errors.Join(c.readConf(confPath), c.readCalibration())
 		}
@@ -35,7 +39,7 @@ func (c *Collector) Run(ctx context.Context, settings *config.Reloader) {
 		if now := time.Now(); s.warm(now.Sub(started)) {
 			writeErr = c.store(load.FileName, s.snapshot(now).Encode())
 		}
-		err := errors.Join(settingsErr, confErr, withoutTemporaryName(writeErr, c.stateDir))
+		err := errors.Join(settingsErr, confErr, withoutTemporaryName(cmp.Or(writeErr, linksErr), c.stateDir))
 		if fault := fmt.Sprint(err); fault != lastFault {
 			if lastFault = fault; err != nil {
 				slog.Error(fault)
@@ -113,7 +117,11 @@ func (s state) snapshot(now time.Time) *load.Snapshot {
 func addPorts(out *load.Snapshot, row int, last arrival, alive bool) {
 	for _, port := range last.Ports {
 		gbps := math.NaN()
-		if alive && port.Gbps != nil {
+		switch {
+		case !alive, port.Inactive() && last.Booting(): // the discovery's word then stands
+		case port.Inactive():
+			gbps = 0
+		case port.Gbps != nil:
 			gbps = *port.Gbps
 		}
 		if port.GUID != 0 && port.AdapterGUID != 0 {

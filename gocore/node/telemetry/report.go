@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"sfabric/gocore/site/config"
@@ -36,7 +37,15 @@ type Report struct {
 	Load            Load     `json:"load"`
 	Hardware        Hardware `json:"hardware"`
 	Ports           []Port   `json:"ports,omitempty"`
+	// UptimeSeconds is the time since the node booted.
+	UptimeSeconds float64 `json:"uptime_s,omitzero"`
 }
+
+// bootTime is how long a node may take to bring its ports up.
+const bootTime = 3 * time.Minute
+
+// Booting reports whether the node has only just started.
+func (r *Report) Booting() bool { return r.UptimeSeconds > 0 && r.UptimeSeconds < bootTime.Seconds() }
 
 // Receipt answers a report whose interval is not the site's.
 type Receipt struct {
@@ -73,6 +82,9 @@ type Port struct {
 	ReceiveErrors *uint64  `json:"receive_errors,omitzero"`
 	LinkDowns     *uint64  `json:"link_downs,omitzero"`
 }
+
+// Inactive reports whether the port is known to carry no traffic: it is DOWN, or INIT or ARMED for want of a subnet manager.
+func (p Port) Inactive() bool { return p.State != "" && !strings.HasPrefix(p.State, "ACTIVE") }
 
 var nodeName = regexp.MustCompile(`^[\w.+-]{1,255}$`)
 

@@ -32,7 +32,7 @@ type ingredients struct {
 }
 
 type fabricWatcher struct {
-	e       *Engine
+	e     *Engine
 	built ingredients
 	// againAt is when to build from the same ingredients: after a failure, or when a link's quiet time ends.
 	againAt time.Time

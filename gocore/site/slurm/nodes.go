@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"sfabric/topology/hostlist"
 )
 
 // Node is a node as slurmctld sees it.
@@ -93,3 +95,21 @@ func (c Client) DefaultPartition(ctx context.Context) (string, error) {
 	}
 	return "", err
 }
+
+// NodesUp says of each node that sinfo shows whether it is running: it answers,
+// and is not down, powered down or booting. A drained node is up.
+func (c Client) NodesUp(ctx context.Context) (map[string]bool, error) {
+	out, err := c.Run(ctx, "sinfo", "--noheader", "--all", "--local", "--format=%T %N")
+	isUp := map[string]bool{}
+	for line := range strings.Lines(out) {
+		state, list, _ := strings.Cut(strings.TrimSpace(line), " ")
+		names, _ := hostlist.Expand(list) // Slurm wrote it
+		for _, name := range names {
+			isUp[name] = !notRunning.MatchString(state)
+		}
+	}
+	return isUp, err
+}
+
+// notRunning also matches the signs for not responding, powered down, powering up, powering down and rebooting.
+var notRunning = regexp.MustCompile(`^(down|future|unknown|power)|[*~#%^]$`)
