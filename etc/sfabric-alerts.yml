@@ -91,6 +91,14 @@ groups:
           summary: "Cables that are {{ $labels.kind }}: {{ $value }}"
           description: sfabric check names their ports.
 
+      - alert: SfabricBrokenHardware
+        expr: sfabric_hardware_faults{kind!~"narrow-cable|slow-cable|unknown-rate"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Faults of the kind {{ $labels.kind }}: {{ $value }}"
+          description: sfabric check names them, the jobs that they affect, and the command that drains their nodes.
+
       - alert: SfabricFabricStale
         expr: sfabric_fabric_age_seconds > (sfabric_fabric_stale_after_seconds > 0)
         for: 10m

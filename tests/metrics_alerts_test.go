@@ -49,6 +49,8 @@ var alertCases = []struct{ alert, series, sound, faulty string }{
 	{"", `sfabric_bandwidth_gbps_count{level="1"}`, "0+10", ""},
 	{"SfabricUplinkSaturated", `sfabric_uplink_load_ratio{group="leaf1"}`, "0.9+0", "1.2+0"},
 	{"SfabricDegradedCables", `sfabric_degraded_cables{kind="narrow"}`, "0+0", "1+0"},
+	{"SfabricBrokenHardware", `sfabric_hardware_faults{kind="flapping"}`, "0+0", "1+0"},
+	{"", `sfabric_hardware_faults{kind="narrow-cable"}`, "0+0", "1+0"},
 	{"SfabricFabricStale", `sfabric_fabric_stale_after_seconds`, "86400+0", "3600+0"},
 	{"", `sfabric_fabric_stale_after_seconds`, "86400+0", "0+0"},
 	{"", `sfabric_fabric_age_seconds`, "0+60", ""},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,6 +41,8 @@ type placement struct {
 	ShortOfGbps float64 `json:"short_of_gbps,omitempty"`
 	// ByWeight is set if Slurm's Weight put these nodes before faster ones.
 	ByWeight bool `json:"by_weight,omitempty"`
+	// Broken gives the fault of each of the nodes that has one.
+	Broken map[string]string `json:"broken,omitempty"`
 	place.Candidate
 	RunnersUp []place.Candidate `json:"runners_up"`
 }
@@ -107,6 +110,12 @@ func (w *whatIf) run(cmd *cobra.Command) error {
 		Candidate: d.Proposal.Chosen, RunnersUp: append([]place.Candidate{}, d.Proposal.RunnersUp...),
 	}
 	slices.SortFunc(result.Nodes, topology.CompareNames)
+	result.Broken = map[string]string{}
+	for _, h := range d.Proposal.Hosts {
+		if host := site.Tree.Hosts[h]; host.Fault != "" {
+			result.Broken[host.Name] = host.Fault
+		}
+	}
 	if !place.Meets(result.Gbps, d.Terms.AskedGbps()) {
 		result.ShortOfGbps = d.Terms.AskedGbps()
 	}
@@ -201,6 +210,9 @@ func (r placement) print(p *page) {
 	p.row("Bandwidth:", fmt.Sprintf("%.0f Gb/s a node (modelled), set by the %s", r.Gbps, r.Bottleneck))
 	if r.ShortOfGbps > 0 {
 		p.row("Short of:", fmt.Sprintf("%.0f Gb/s", r.ShortOfGbps))
+	}
+	if names := slices.SortedFunc(maps.Keys(r.Broken), topology.CompareNames); len(names) > 0 {
+		p.row("Broken:", fmt.Sprintf("%s (%s); see sfabric check", hostlist.Compress(names), r.Broken[names[0]]))
 	}
 	if r.ByWeight {
 		p.row("Weight:", `slurm.conf puts these nodes before faster ones; to put bandwidth first, set node_weight = "ignore" under [placement]`)
