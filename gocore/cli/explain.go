@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/site/stored"
 	"sfabric/gocore/view/explain"
@@ -18,9 +14,11 @@ func explainCommand() *cobra.Command {
 	var since string
 	cmd := &cobra.Command{
 		Use:   "explain [JOB]",
-		Short: "Say why a job got its nodes or what it waits for, or sum up all jobs",
-		Long: `With a job, show its nodes, their bottleneck and the sets that lost to them, or what
-it waits for. With none, sum up each level, and what shadow mode would have gained.
+		Short: "Say what a job waits for, why it got its nodes and what slows it, or sum up all jobs",
+		Long: `With a pending job, show what it waits for and until when. With one that has started,
+show its rate then and now, the faults and the other jobs on its links, and the sets of
+nodes that lost to its own. With none, sum up each level, and what shadow mode
+would have gained.
 
 Root and SlurmUser read the history under StateSaveLocation. Others ask sfabric serve,
 which shows what Slurm's PrivateData would show them. All rates are modelled.`,
@@ -48,50 +46,6 @@ which shows what Slurm's PrivateData would show them. All rates are modelled.`,
 func (local client) history() explain.Source {
 	cache := &stored.Cache{Config: config.NewReloader(configPath(local.conf))}
 	return explain.Source{StateDir: local.conf.StateDir(), Site: local.Site, Stored: func() (*stored.Site, error) { return cache.Current(local.conf) }}
-}
-
-func explainJob(cmd *cobra.Command, source explain.Source, job string) error {
-	id, err := history.ParseJobID(job)
-	if err != nil {
-		return err
-	}
-	e, err := source.Explain(cmd.Context(), id)
-	if err != nil {
-		return err
-	}
-	return report(cmd, e, func(p *page) {
-		p.row("Job", strings.TrimSpace(e.Job+" "+e.State))
-		switch {
-		case e.Placement != nil:
-			printPlacement(p, e.Placement)
-		case e.NoPlacement != "":
-			p.row("Comment", cmp.Or(e.Comment, "none"))
-			p.row("No details", e.NoPlacement)
-		default:
-			p.row("Slurm's reason", e.Reason)
-			p.row("sfabric", cmp.Or(e.Comment, "does not hold it back"))
-			if !e.PlannedStart.IsZero() {
-				p.row("Planned start", e.PlannedStart.Format(time.DateTime))
-			}
-		}
-	})
-}
-
-func printPlacement(p *page, r *history.Record) {
-	p.row("Started", r.Started.Local().Format(time.DateTime))
-	p.row("Nodes", r.Nodes)
-	p.row("Traffic", cmp.Or(r.Traffic, "not given"))
-	if assumed := r.Assumed(); assumed != "" {
-		p.row("Assumed", assumed)
-	}
-	p.row("Outcome", r.Summary())
-	if r.Shadow != nil {
-		p.row("sfabric's choice", r.Shadow.Nodes+", bottleneck "+r.Shadow.Bottleneck)
-	}
-	if r.Chosen != nil {
-		p.line("")
-		printRanking(p, *r.Chosen, r.RunnersUp)
-	}
 }
 
 func explainTotals(cmd *cobra.Command, source explain.Source, span explain.Span) error {

@@ -67,6 +67,19 @@ func Records(path string, span Span, visit func(*Record)) error {
 	})
 }
 
+// RunningOnSeveral visits the record of each multi-node job that runs.
+func RunningOnSeveral(path string, visit func(*Record)) error {
+	return read(path, func(f file) error {
+		if f.format == firstFormat { // which does not tell
+			return nil
+		}
+		return f.eachRow("starts INDEXED BY by_day WHERE last_day = ? AND multi_node", []any{runningDay}, func(r *row) error {
+			visit(&r.Record)
+			return nil
+		})
+	})
+}
+
 // Briefs visits each start that ran within a span, those that ran on the latest
 // day first. The brief is used again, and its texts are parts of a whole day's.
 func Briefs(path string, span Span, visit func(*Brief)) error {

@@ -27,8 +27,9 @@ type Map struct {
 	// hostCables has each host's cables, by host.
 	hostCables [][]int
 
-	path  []int32
-	links distinct
+	routes routeCache
+	path   []int32
+	links  distinct
 }
 
 // New follows the routes if they are known and static, unless anyRoute is set.
@@ -56,8 +57,8 @@ func (m *Map) Links(hosts []int) []int {
 	for rest := hosts; len(rest) > 0; {
 		leaf, after := m.splitLeaf(rest)
 		if m.Routed {
-			m.addPaths(leaf, hosts[:len(hosts)-len(rest)])
-			m.addPaths(leaf, after)
+			m.addRoutes(leaf, hosts[:len(hosts)-len(rest)])
+			m.addRoutes(leaf, after)
 		} else { // the way up to the two farthest hosts holds the way to all
 			m.addPaths(leaf, hosts[:1])
 			m.addPaths(leaf, hosts[len(hosts)-1:])

@@ -43,7 +43,7 @@ func (n *Nodes) Number(name string) int {
 	return number
 }
 
-// Hosts returns the numbers, ascending, of a list that hostlist.Compress wrote. They
+// Hosts returns the numbers, ascending, of a list that Slurm or hostlist.Compress wrote. They
 // are valid until the next call.
 func (n *Nodes) Hosts(list string) []int {
 	n.hosts = n.hosts[:0]
@@ -88,6 +88,15 @@ func (n *Nodes) addSpans(prefix, spans string) {
 		}
 		n.hosts = append(n.hosts, hosts...)
 	}
+}
+
+// NamesOf names some hosts.
+func (n *Nodes) NamesOf(hosts []int) []string {
+	names := make([]string, len(hosts))
+	for i, host := range hosts {
+		names[i] = n.Names[host]
+	}
+	return names
 }
 
 // Known cuts ascending hosts down to those of the tree.

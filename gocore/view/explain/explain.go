@@ -76,6 +76,9 @@ func (s Source) Register(server *serve.Server) {
 		}
 		return &found{record}, err
 	})
+	serve.Handle(server, nowPath, func(ctx context.Context, uid uint32, id *history.JobID) (*Now, error) {
+		return s.now(ctx, *id, s.Viewer(ctx, uid))
+	})
 	serve.Handle(server, totalsPath, func(ctx context.Context, uid uint32, span *Span) (*[]history.Totals, error) {
 		if !s.Viewer(ctx, uid).All {
 			return nil, errors.New("PrivateData keeps the totals of all jobs to operators; name one of your own jobs")

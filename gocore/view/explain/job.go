@@ -3,15 +3,15 @@ package explain
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/site/slurm"
 )
 
-// The plugin writes its history every two seconds, so a job that has just started is
+// The plugin writes its history every two seconds, so a job that has just started or ended is
 // worth this wait.
 const recordDelay = 5 * time.Second
 
@@ -22,12 +22,35 @@ type Explanation struct {
 	State string `json:"state,omitempty"`
 	// Comment is the plugin's line in the job's SystemComment.
 	Comment string `json:"comment,omitempty"`
+	// Waits is that line if it says what a pending job waits for, and WaitsUntil when it stops waiting for that.
+	Waits      string    `json:"waits,omitempty"`
+	WaitsUntil time.Time `json:"waits_until,omitzero"`
 	// A pending job has Slurm's Reason, and may have a start that backfill has planned.
 	Reason       string          `json:"reason,omitempty"`
 	PlannedStart time.Time       `json:"planned_start,omitzero"`
 	Placement    *history.Record `json:"placement,omitempty"`
 	// NoPlacement says why a job that has started has no Placement.
 	NoPlacement string `json:"no_placement,omitempty"`
+	// Explain leaves these to its caller: the answer of Source.Now, or why there is none.
+	Now   *Now   `json:"now,omitempty"`
+	NoNow string `json:"no_now,omitempty"`
+}
+
+var (
+	// startComment matches history.Record.Summary, which a requeued job keeps.
+	startComment = regexp.MustCompile(`^level \d+(?:[,;]|$)`)
+	// waitsUntil matches the time in a policy.Wait.
+	waitsUntil = regexp.MustCompile(`until (\S+) at most`)
+)
+
+func (e *Explanation) readWait() {
+	if startComment.MatchString(e.Comment) {
+		return
+	}
+	e.Waits = e.Comment
+	if until := waitsUntil.FindStringSubmatch(e.Comment); until != nil {
+		e.WaitsUntil, _ = time.ParseInLocation("2006-01-02T15:04:05", until[1], time.Local) // or Waits alone tells
+	}
 }
 
 // Explain asks slurmctld, which applies PrivateData itself, and then the history.
@@ -35,6 +58,7 @@ func (s Source) Explain(ctx context.Context, id history.JobID) (Explanation, err
 	e, start := queued(ctx, id)
 	if e.State == "PENDING" {
 		e.PlannedStart = start
+		e.readWait()
 		return e, nil
 	}
 	e.Reason = ""
@@ -42,7 +66,8 @@ func (s Source) Explain(ctx context.Context, id history.JobID) (Explanation, err
 	for giveUp := time.Now().Add(recordDelay); ; time.Sleep(200 * time.Millisecond) {
 		e.Placement, err = s.Job(ctx, id)
 		current := e.Placement != nil && !e.Placement.Started.Before(start.Add(-time.Second))
-		if err != nil || current || e.Comment == "" || time.Now().After(giveUp) {
+		current = current && (!e.Placement.Running || !slurm.Job{State: e.State}.Ended())
+		if err != nil || current || !startComment.MatchString(e.Comment) || time.Now().After(giveUp) {
 			break
 		}
 	}
@@ -76,8 +101,6 @@ func queued(ctx context.Context, id history.JobID) (e Explanation, start time.Ti
 	if seconds, err := strconv.ParseInt(row[3], 10, 64); err == nil {
 		start = time.Unix(seconds, 0)
 	}
-	_, comment, _ := strings.Cut(row[4], "sfabric: ")
-	e.State, e.Reason = row[1], row[2]
-	e.Comment, _, _ = strings.Cut(comment, "\n")
+	e.State, e.Reason, e.Comment = row[1], row[2], slurm.PluginComment(row[4])
 	return e, start
 }

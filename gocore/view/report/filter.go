@@ -82,11 +82,9 @@ func (f *filter) loadFabric(source explain.Source) error {
 		if back >= len(discoveries) {
 			return notFound
 		}
-		earlier, err := store.LoadEarlier(path, back)
-		if err != nil {
+		if site, err = site.Earlier(path, back); err != nil {
 			return notFound
 		}
-		site = &stored.Site{Config: site.Config, Naming: site.Naming, Fabric: earlier, Tree: earlier.Tree(site.Naming)}
 		f.removed = discoveries[back-1].Time
 	}
 	if back+1 < len(discoveries) {
