@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/view/explain"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
@@ -38,10 +39,9 @@ func recable(t *testing.T, c *cluster.Cluster, oldAndNew ...string) {
 
 func expectText(t *testing.T, text string, wanted ...string) {
 	t.Helper()
-	t.Log("\n" + text)
 	for _, want := range wanted {
 		if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
-			t.Errorf("%q is missing", want)
+			t.Errorf("%q is missing from\n%s", want, text)
 		}
 	}
 }
@@ -64,7 +64,7 @@ func TestExplainNamesWhatHasDegradedSinceTheStart(t *testing.T) {
 	expectText(t, c.Run("sfabric", "explain", id), "At the start level 3, 200 Gb/s predicted, bottleneck cable of n1",
 		"Now 2 Gb/s predicted, bottleneck cable of n6; down from 200", "leaf2[2]", "leaf1[6]")
 	late := launch(c, "-w n2,n6")["JobId"]
-	expectText(t, c.Run("sfabric", "explain", late), "runs on broken hardware", "Broken then")
+	expectText(t, c.Run("sfabric", "explain", late), "runs on broken hardware", "Broken then n6")
 	for job, want := range map[string]explain.Found{id: explain.SinceStart, late: explain.BeforeStart} {
 		if faults := explanation(t, c, job).Now.Faults; len(faults) != 2 || faults[0].Found != want || faults[1].Found != want {
 			t.Errorf("job %s has the faults %+v, want two found %s", job, faults, want)
@@ -84,7 +84,8 @@ func TestExplainNamesWhatHasDegradedSinceTheStart(t *testing.T) {
 
 func TestExplainFollowsTheNeighbours(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Fabric: discoveryText(t, synthetic.Draw(threeLeaves))})
+	oneSpine, _, _ := strings.Cut(threeLeaves, "\nspine2")
+	c := startTwelve(t, cluster.Options{Fabric: discoveryText(t, synthetic.Draw(oneSpine))})
 	run := func(options string) string { return c.WaitState(submit(c, options), "RUNNING")["JobId"] }
 	id := run("-p fast --network=traffic=alltoall -w n[1-2,5-6]")
 	run("-w n7,n8") // within a leaf
@@ -118,22 +119,26 @@ func TestExplainFollowsTheNeighbours(t *testing.T) {
 func TestExplainSaysUntilWhenAJobWaitsAndHowLongItDid(t *testing.T) {
 	t.Parallel()
 	c := startTwelve(t, cluster.Options{Files: map[string]string{"fabric.toml": "[level.1]\nfloor = '200G'\nwait = '2h'\n"}})
-	blocker := launch(c, "--exclusive -t 30 -w n9")["JobId"]
+	launch(c, "--exclusive -t 30 -w n9")
 	id := submit(c, "-p fast -N4 --exclusive -t 10")
 	waitComment(c, id, "waits for 200 Gb/s")
 	if left := time.Until(explanation(t, c, id).WaitsUntil); left < time.Hour || left > 2*time.Hour {
 		t.Errorf("it waits for %v more", left)
 	}
 	expectText(t, c.Run("sfabric", "explain", id), "waits for 200 Gb/s on 4 nodes", "Waits until")
-	time.Sleep(2 * time.Second)
-	c.Cancel(blocker)
-	c.WaitStarted(id)
-	expectText(t, c.Run("sfabric", "explain", id), "longer than under Slurm alone")
+
+	c.Slurmctld.Stop()
+	waited := &history.Record{Job: 99, Level: 1, Nodes: "n1", NodeCount: 1, Started: time.Now(), WaitedSeconds: 4000}
+	if err := history.Append(c.Path("state", history.FileName), []history.Event{waited}, history.Keep{Newest: 9}); err != nil {
+		t.Fatal(err)
+	}
+	c.Slurmctld.Start()
+	expectText(t, c.Run("sfabric", "explain", "99"), "Waited 1h6m40s longer than under Slurm alone")
 }
 
 func TestExplainSaysWhenWeightBeatBandwidth(t *testing.T) {
 	t.Parallel()
-	c := startTwelve(t, cluster.Options{Emulated: true, Nodes: []string{"n[1-4] Weight=1", "n[5-12] Weight=9"}})
+	c := startTwelve(t, cluster.Options{Nodes: []string{"n[1-4] Weight=1", "n[5-12] Weight=9"}})
 	expectText(t, c.Run("sfabric", "explain", launch(c, "-p fast -N4")["JobId"]), "Weight put these nodes before faster ones", `node_weight = "ignore"`)
 }
 

@@ -130,6 +130,8 @@ func printNeighbours(p *page, r *history.Record, found explain.Neighbours) {
 	all, when := len(found.Listed)+found.More+found.Hidden, " on its links while it ran"
 	if r.Running {
 		when = " on its links now"
+	} else if r.Ended.IsZero() {
+		when = " on its links at its start; its end was not recorded"
 	}
 	text := counted(all, "other job", "other jobs") + when
 	if found.Hidden > 0 {
