@@ -26,42 +26,42 @@ type Totals struct {
 	ShadowGbps float64 `json:"shadow_gbps"`
 }
 
-// Mean is a weighted mean.
-type Mean struct{ sum, weight float64 }
+// mean is a weighted mean.
+type mean struct{ sum, weight float64 }
 
-// Add counts a rate, unless it is 0, which stands for none.
-func (m *Mean) Add(gbps, weight float64) {
+// add counts a rate, unless it is 0, which stands for none.
+func (m *mean) add(gbps, weight float64) {
 	if gbps > 0 {
 		m.sum, m.weight = m.sum+gbps*weight, m.weight+weight
 	}
 }
 
-// Value is 0 if nothing was counted.
-func (m Mean) Value() float64 { return m.sum / cmp.Or(m.weight, 1) }
+// value is 0 if nothing was counted.
+func (m mean) value() float64 { return m.sum / cmp.Or(m.weight, 1) }
 
 // tally is Totals in the making.
 type tally struct {
 	Totals
 	step                              int64
-	gbps, asked, given, stock, shadow Mean
+	gbps, asked, given, stock, shadow mean
 }
 
 func (t *tally) add(b *Brief) {
 	nodes := float64(b.NodeCount)
 	t.Jobs++
-	t.gbps.Add(b.Gbps, nodes)
+	t.gbps.add(b.Gbps, nodes)
 	if b.AskedGbps > 0 {
 		t.AskingJobs++
-		t.asked.Add(b.AskedGbps, nodes)
-		t.given.Add(b.Gbps, nodes)
+		t.asked.add(b.AskedGbps, nodes)
+		t.given.add(b.Gbps, nodes)
 	}
 	if b.ShortfallGbps > 0 {
 		t.Short++
 	}
 	if b.ShadowGbps > 0 {
 		t.ShadowJobs++
-		t.stock.Add(b.Gbps, nodes)
-		t.shadow.Add(b.ShadowGbps, nodes)
+		t.stock.add(b.Gbps, nodes)
+		t.shadow.add(b.ShadowGbps, nodes)
 	}
 }
 
@@ -92,8 +92,8 @@ func Sum(path string, since time.Time, step time.Duration) ([]Totals, error) {
 	slices.SortFunc(tallies, func(a, b *tally) int { return cmp.Or(cmp.Compare(a.step, b.step), cmp.Compare(a.Level, b.Level)) })
 	totals := []Totals{}
 	for _, t := range tallies {
-		t.Gbps, t.AskedGbps, t.GivenGbps = t.gbps.Value(), t.asked.Value(), t.given.Value()
-		t.StockGbps, t.ShadowGbps = t.stock.Value(), t.shadow.Value()
+		t.Gbps, t.AskedGbps, t.GivenGbps = t.gbps.value(), t.asked.value(), t.given.value()
+		t.StockGbps, t.ShadowGbps = t.stock.value(), t.shadow.value()
 		totals = append(totals, t.Totals)
 	}
 	return totals, err
