@@ -2,12 +2,16 @@ package tests
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
 	"os"
 	"strings"
 	"testing"
 
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
+	"sfabric/topology/synthetic"
 )
 
 func withSmallFabric(t *testing.T) *workstation {
@@ -61,6 +65,53 @@ func TestSimulateComparesConfigurations(t *testing.T) {
 	w.expect(simulate+"--config absent.toml", 1, "absent.toml")
 	w.expect(simulate+"--policies best", 1, `no policy "best"`)
 	w.expect(simulate+"--load 90", 1, "0.9 for 90%")
+}
+
+// A site with a partition for each generation has no choice of generation to gain from.
+func TestSimulateFollowsTheSite(t *testing.T) {
+	w := withSmallFabric(t)
+	w.write("slurm.conf", `NodeName=n[000001-000024]
+PartitionName=p0 Nodes=n[000001-000008]
+PartitionName=p1 Nodes=n[000009-000016]
+PartitionName=p2 Nodes=n[000017-000024]
+`)
+	// Each partition runs one job of all its nodes after another, and each job waits for five.
+	log := "JobID|Submit|Start|ElapsedRaw|NNodes|NodeList|Partition\n"
+	for i := range 300 {
+		submit, first := 1_800_000_000+i/3*3600, i%3*8+1
+		log += fmt.Sprintf("%d|%d|%d|3600|8|n[%06d-%06d]|p%d\n", i+1, max(submit-5*3600, 1_800_000_000), submit, first, first+7, i%3)
+	}
+	w.write("log.txt", log)
+	c := simulated(t, w, "--trace log.txt")
+	actual := c.Policies["actual"]
+	for name, f := range c.Policies {
+		if math.Abs(f.MeanWait-actual.MeanWait) > 60 || math.Abs(f.LostToNetwork-actual.LostToNetwork) > 0.001 || f.Busy < 0.99 || f.Busy > 1.001 {
+			t.Errorf("%s gives %+v, and the log %+v", name, f, actual)
+		}
+	}
+	if actual.MeanWait != 4.85*3600 || actual.LostToNetwork < 0.1 || actual.Leaves != 2 {
+		t.Errorf("the log gives %+v", actual)
+	}
+	if out := w.expect("sfabric simulate --from fabric.txt --trace log.txt", 0, "LEAVES", "PODS").stdout; !strings.HasPrefix(out, "There is nothing to gain here") {
+		t.Error(out)
+	}
+}
+
+func TestSimulateFollowsRoutesOnAFullMachine(t *testing.T) {
+	w := newWorkstation(t, "n[000001-000048]")
+	fabric := synthetic.Routed(islandsOf(t, "HDR:4:12:4:0").Fabric())
+	var discovery, tables strings.Builder
+	if err := errors.Join(synthetic.WriteDiscovery(&discovery, fabric), synthetic.WriteTables(&tables, fabric)); err != nil {
+		t.Fatal(err)
+	}
+	w.write("fabric.txt", discovery.String())
+	w.write("routes.txt", tables.String())
+	const flags = "--jobs 500 --largest 24 --queue 10 --untold --policies tree"
+	summed, routed := simulated(t, w, flags).Policies["tree"], simulated(t, w, flags+" --routes routes.txt").Policies["tree"]
+	if routed.LostToNetwork < 1.1*summed.LostToNetwork || routed.Busy < 0.85 || math.Abs(routed.Useful*(1+routed.LostToNetwork)-routed.Busy) > 0.01 {
+		t.Errorf("with routes %+v, and without %+v", routed, summed)
+	}
+	w.expect("sfabric simulate --from fabric.txt --queue 99999", 1, "at most 5000")
 }
 
 func TestSimulateReadsSacct(t *testing.T) {

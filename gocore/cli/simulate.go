@@ -24,35 +24,47 @@ type simulation struct {
 	workload
 	policies, configs []string
 	html              string
+	queue             uint
+	untold            bool
 }
+
+// maxQueue is ten times what backfill looks at by default.
+const maxQueue = 5000
 
 func simulateCommand() *cobra.Command {
 	s := &simulation{}
 	cmd := &cobra.Command{
 		Use:   "simulate",
-		Short: "Replay a job log on a fabric and compare placement policies",
-		Long: `Replay a job log in virtual time, through the plugin's placement code and models of
-stock Slurm, and compare them. It needs no running Slurm. Every figure is modelled.
+		Short: "Replay a job log on a fabric and say what sfabric would gain",
+		Long: `Replay a job log in virtual time, through the plugin's own decisions and models of
+stock Slurm, and compare them. It needs no running Slurm, and reads the cores, partitions
+and weights from slurm.conf. Every figure is modelled.
 
 The log is in the Standard Workload Format, or comes from
   ` + replay.SacctCommand + `
 
 Policies:
+  actual    the log's own placement; always shown if the log has NodeList
   flat      cons_tres with no topology
   tree      with topology/tree
-  tuned     and a feature for each generation: fastest first for levels 1 and 2, else slowest
+  tuned     and every job kept within one generation by a constraint
   unhinted  sfabric, when no job declares its traffic
   sfabric   sfabric, when every job does`,
-		Example: `  sfabric simulate --from fabric.txt --trace jobs.swf.gz
-  sfabric simulate --trace sacct.txt --mix 1,1,4,2,2 --config floors.toml --html report.html`,
+		Example: `  sfabric simulate --from fabric.txt --trace sacct.txt --html report.html
+  sfabric simulate --from fabric.txt --trace jobs.swf.gz --queue 30 --untold
+  sfabric simulate --trace sacct.txt --mix 1,1,4,2,2 --config floors.toml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return s.run(cmd) },
 	}
 	s.source = addSource(cmd)
 	s.addFlags(cmd)
-	cmd.Flags().StringSliceVar(&s.policies, "policies", []string{"flat", "tree", "tuned", "unhinted", "sfabric"}, "the `NAMES` to compare")
-	cmd.Flags().StringArrayVar(&s.configs, "config", nil, "also run sfabric under this fabric.toml `FILE`; may be repeated")
-	cmd.Flags().StringVar(&s.html, "html", "", "also write a report with plots to `FILE`")
+	flags := cmd.Flags()
+	flags.StringSliceVar(&s.policies, "policies", []string{"flat", "tree", "tuned", "unhinted", "sfabric"}, "the `NAMES` to compare")
+	flags.StringArrayVar(&s.configs, "config", nil, "also run sfabric under this fabric.toml `FILE`; may be repeated")
+	flags.StringVar(&s.html, "html", "", "also write a report with plots to `FILE`")
+	flags.UintVar(&s.queue, "queue", 0, "keep the machine full: submit a job whenever fewer than `N` are waiting")
+	flags.BoolVar(&s.untold, "untold", false, "jobs communicate as their levels say, but give no QoS and no hint")
+	cmd.MarkFlagsMutuallyExclusive("queue", "load")
 	cmd.AddCommand(simulateClustersCommand())
 	return cmd
 }
@@ -61,41 +73,69 @@ func (s *simulation) run(cmd *cobra.Command) error {
 	if s.from == "-" && s.trace == "-" {
 		return errors.New("--from and --trace cannot both be standard input")
 	}
+	if s.queue > maxQueue {
+		return fmt.Errorf("--queue is %d; give at most %d, such as 30", s.queue, maxQueue)
+	}
 	site, err := s.loadHosts(cmd)
 	if err != nil {
 		return err
 	}
-	policies, err := s.schedulers(site)
+	fabric := policy.NewFabric(site.Tree, nil, site.Config)
+	machine := replay.NewMachine(fabric.Model(), site.Slurm)
+	policies, err := s.choosePolicies(site, fabric, machine)
 	if err != nil {
 		return err
 	}
-	machine := replay.Machine(site.Tree)
-	jobs, err := s.jobs(cmd, machine.End-machine.First, site.Config)
+	jobs, actual, err := s.jobs(cmd, machine, site)
 	if err != nil {
 		return err
 	}
-	if others := len(site.Tree.Hosts) - (machine.End - machine.First); others > 0 {
-		s.note("%d hosts have no cable to the largest fabric and were left out.", others)
+	if s.queue == 0 && replay.Load(jobs, machine.Size()) > 1 {
+		s.note("The log asks for more than these hosts can do, so waits grow without end; try --queue 30 or --load 0.7.")
+	}
+	if actual != nil && (s.queue > 0 || s.fill > 0) {
+		s.note("The row actual keeps the log's own times, so only its rates and its loss to the network compare with the others.")
 	}
 	progress, done := progressBar(cmd, len(jobs)*len(policies))
-	comparison, err := replay.Compare(cmd.Context(), policy.NewFabric(site.Tree, nil, site.Config).Model(), jobs, policies, progress)
-	done()
-	if err != nil {
+	comparison, err := machine.Compare(cmd.Context(), jobs, actual, policies, replay.Options{Queue: int(s.queue), Progress: progress})
+	if done(); err != nil {
 		return err
 	}
-	comparison.Notes = s.notes
+	comparison.Notes = slices.Concat([]string{rangeNote}, comparison.Notes, s.notes, machine.Notes(), []string{routingNote(site)})
 	return errors.Join(report(cmd, comparison, func(p *page) { printComparison(p, comparison) }), s.writeHTML(comparison))
 }
 
-func (s *simulation) schedulers(site *stored.Site) (policies []replay.Policy, err error) {
-	known := map[string]func() replay.Scheduler{
-		"flat":     func() replay.Scheduler { return replay.Flat() },
-		"tree":     func() replay.Scheduler { return replay.Tree(site.Tree) },
-		"tuned":    func() replay.Scheduler { return replay.Tuned(site.Tree) },
-		"unhinted": func() replay.Scheduler { return replay.Sfabric(site.Tree, site.Config, false) },
-		"sfabric":  func() replay.Scheduler { return replay.Sfabric(site.Tree, site.Config, true) },
+const rangeNote = "A range is for jobs that communicate from half to one and a half times as much as assumed, and 1% either way for chance."
+
+func routingNote(site *stored.Site) string {
+	switch {
+	case site.Config.Fabric.Routing == config.AdaptiveRouting:
+		return "Routing is adaptive, and was taken to be perfect."
+	case site.Tree.Routes != nil:
+		return "Traffic follows the fabric's static routes."
 	}
-	names := slices.Clone(s.policies)
+	return "The routes are not known, so routing was taken to be perfect; if it is static, give dump_fts's output with --routes."
+}
+
+// choosePolicies returns those that the flags name. They may be run once s.jobs has been called.
+func (s *simulation) choosePolicies(site *stored.Site, fabric *policy.Fabric, m *replay.Machine) (policies []replay.Policy, err error) {
+	ours := func(about string, f *policy.Fabric, c *config.Config, told replay.Told) replay.Policy {
+		if s.untold {
+			told = replay.Nothing
+		}
+		return replay.Policy{About: about, Role: replay.Ours, New: func() replay.Selector { return m.Sfabric(f, c, s.learned, told) }}
+	}
+	known := map[string]replay.Policy{
+		"flat": {About: "cons_tres with no topology", New: func() replay.Selector { return m.Flat() }},
+		"tree": {About: "topology/tree", Role: replay.Peer, New: func() replay.Selector { return m.Tree() }},
+		"tuned": {
+			About: "the best hand-tuned set-up, which keeps each job within one generation", Role: replay.Peer,
+			New: func() replay.Selector { return m.Tuned(s.hasLevels && !s.untold) },
+		},
+		"unhinted": ours("sfabric when no job declares its traffic", fabric, site.Config, replay.Level),
+		"sfabric":  ours("sfabric when every job declares its traffic, unless --untold is given", fabric, site.Config, replay.LevelAndTraffic),
+	}
+	names := slices.DeleteFunc(slices.Clone(s.policies), func(name string) bool { return name == replay.ActualName })
 	for _, path := range s.configs {
 		if _, err := os.Stat(path); err != nil {
 			return nil, err
@@ -105,22 +145,23 @@ func (s *simulation) schedulers(site *stored.Site) (policies []replay.Policy, er
 			return nil, err
 		}
 		name := filepath.Base(path)
-		if known[name] != nil {
+		if _, taken := known[name]; taken || name == replay.ActualName {
 			name, _ = filepath.Abs(path)
 		}
-		known[name] = func() replay.Scheduler { return replay.Sfabric(site.Tree, c, true) }
+		known[name] = ours("sfabric under that configuration", policy.NewFabric(site.Tree, nil, c), c, replay.LevelAndTraffic)
 		names = append(names, name)
 	}
 	for i, name := range names {
-		if known[name] == nil {
+		p, found := known[name]
+		if !found {
 			return nil, fmt.Errorf("there is no policy %q; choose from flat, tree, tuned, unhinted and sfabric", name)
 		}
-		if !slices.Contains(names[:i], name) {
-			policies = append(policies, replay.Policy{Name: name, Scheduler: known[name]()})
+		if p.Name = name; !slices.Contains(names[:i], name) {
+			policies = append(policies, p)
 		}
 	}
 	if len(policies) == 0 {
-		return nil, errors.New("--policies names nothing to compare")
+		return nil, errors.New("--policies names nothing to replay; choose from flat, tree, tuned, unhinted and sfabric")
 	}
 	return policies, nil
 }
@@ -137,14 +178,18 @@ func progressBar(cmd *cobra.Command, steps int) (step, done func()) {
 }
 
 func printComparison(p *page, c *replay.Comparison) {
-	p.line("%s", c.Summary())
+	p.line("%s", c.Answer)
 	p.line("")
-	for _, row := range c.Table() {
-		cells := make([]any, len(row))
-		for i := range row {
-			cells[i] = row[i]
+	p.line("%s", c.Summary())
+	for _, table := range c.Tables() {
+		p.line("")
+		for _, row := range table {
+			cells := make([]any, len(row))
+			for i := range row {
+				cells[i] = row[i]
+			}
+			p.row(cells...)
 		}
-		p.row(cells...)
 	}
 	p.line("")
 	for _, note := range append([]string{"Every figure is modelled."}, c.Notes...) {

@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sfabric/gocore/site/config"
+	"sfabric/gocore/scheduler/learned"
+	"sfabric/gocore/site/stored"
 	"sfabric/gocore/view/replay"
 )
 
@@ -20,6 +21,10 @@ const (
 	syntheticLoad = 0.6
 )
 
+// A replay takes time in proportion to jobs times hosts. Where jobs fill less than
+// idleLoad of the hosts they hardly meet, and that product is kept to idleHostJobs.
+const idleLoad, idleHostJobs = 0.05, 2_000_000_000
+
 // workload is the flags that say which jobs to replay.
 type workload struct {
 	trace                         string
@@ -27,8 +32,12 @@ type workload struct {
 	fill                          float64
 	mix                           []float64
 	seed                          uint64
-	// notes says what was left out or assumed.
-	notes []string
+
+	// These follow from the log. notes says what was left out or assumed.
+	notes     []string
+	users     map[string]uint32
+	learned   *learned.Table
+	hasLevels bool
 }
 
 func (w *workload) addFlags(cmd *cobra.Command) {
@@ -48,36 +57,64 @@ func (w *workload) note(format string, args ...any) {
 	w.notes = append(w.notes, fmt.Sprintf(format, args...))
 }
 
-// jobs returns at least one job, ready to replay on that many hosts.
-func (w *workload) jobs(cmd *cobra.Command, hosts int, c *config.Config) ([]replay.Job, error) {
+// jobs returns at least one job, ready to replay, and their outcomes on the nodes
+// that the log gave them, if it lists those.
+func (w *workload) jobs(cmd *cobra.Command, m *replay.Machine, site *stored.Site) (jobs []replay.Job, actual []replay.Outcome, err error) {
 	mix, err := w.levelMix()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if cmd.Flags().Changed("load") && !(w.fill >= 0.001 && w.fill <= 10) {
-		return nil, fmt.Errorf("--load is %v; give a share from 0.001 to 10, such as 0.9 for 90%%", w.fill)
+		return nil, nil, fmt.Errorf("--load is %v; give a share from 0.001 to 10, such as 0.9 for 90%%", w.fill)
 	}
-	w.notes = nil
-	jobs, err := w.read(cmd, hosts, slices.Collect(maps.Keys(c.QoS))...)
-	if err != nil {
-		return nil, err
+	if jobs, err = w.read(cmd, m.Size(), slices.Collect(maps.Keys(site.Config.QoS))...); err != nil {
+		return nil, nil, err
 	}
-	if jobs, err = w.cut(jobs, hosts); err != nil {
-		return nil, err
+	if jobs, err = w.cut(jobs, m.Size()); err != nil {
+		return nil, nil, err
 	}
-	if w.trace == "" || w.fill > 0 {
-		replay.SetLoad(jobs, hosts, cmp.Or(w.fill, syntheticLoad))
+	if most := idleHostJobs / m.Size(); w.count == 0 && len(jobs) > most && w.fill == 0 && replay.Load(jobs, m.Size()) < idleLoad {
+		w.note("The log leaves these hosts all but idle, so its first %d jobs say as much as all %d; --jobs replays more.", most, len(jobs))
+		jobs = jobs[:most]
 	}
-	if replay.Load(jobs, hosts) > 1 {
-		w.note("The log asks for more than these hosts can do, so waits grow without end; try --load 0.7.")
+	jobs, notes := m.Admit(jobs)
+	if w.notes = append(w.notes, notes...); len(jobs) == 0 {
+		return nil, nil, errors.New("no job fits its partition on this fabric; set SLURM_CONF to the slurm.conf that the log ran under")
 	}
-	replay.Assume(jobs, c, mix, w.seed)
+	if jobs[0].Submission != nil {
+		w.readLearned(site)
+	}
+	replay.Assume(jobs, site.Config, w.learned, mix, w.seed)
+	w.hasLevels = slices.ContainsFunc(jobs, func(job replay.Job) bool { return job.Level != jobs[0].Level })
 	if jobs[0].Submission == nil || mix != nil {
 		w.note("Levels and traffic types were drawn at random.")
-	} else if !slices.ContainsFunc(jobs, func(job replay.Job) bool { return job.Level != jobs[0].Level }) {
+	} else if !w.hasLevels {
 		w.note("Every job is at level %d; to see what levels would gain, use --mix or map QoS in fabric.toml.", jobs[0].Level)
 	}
-	return jobs, nil
+	if jobs[0].Submission != nil && !slices.ContainsFunc(jobs, func(job replay.Job) bool { return job.CPUs > 0 }) {
+		w.note("The log has no NCPUS, so every job was given whole nodes.")
+	}
+	if actual, err = m.Actual(cmd.Context(), jobs); w.trace != "" && actual == nil {
+		w.note("With no NodeList, each run time was taken to be that on a perfect network, so the replay is busier than the machine was.")
+	}
+	if w.trace == "" || w.fill > 0 {
+		replay.SetLoad(jobs, m.Size(), cmp.Or(w.fill, syntheticLoad))
+	}
+	return jobs, actual, err
+}
+
+// readLearned takes in what sfabric learn has found, if the site has run it.
+func (w *workload) readLearned(site *stored.Site) {
+	if site.Slurm == nil || !site.Config.Learn {
+		return
+	}
+	store, err := learned.Read(site.Slurm.StateDir())
+	if err != nil {
+		w.note("What sfabric learn has found was not used: %v.", err)
+	} else if applications := len(store.Summaries()); applications > 0 {
+		w.note("Jobs communicate as sfabric learn has found, from %d applications.", applications)
+		w.learned = store.Table(func(name string) (uint32, bool) { return w.users[name], w.users[name] != 0 })
+	}
 }
 
 func (w *workload) levelMix() (*replay.Mix, error) {
@@ -113,7 +150,7 @@ func (w *workload) read(cmd *cobra.Command, hosts int, qos ...string) ([]replay.
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", w.trace, err)
 	}
-	w.notes = append(w.notes, log.Notes...)
+	w.notes, w.users = append(w.notes, log.Notes...), log.Users
 	return log.Jobs, nil
 }
 

@@ -26,14 +26,17 @@ func benchReplay(t cluster.T, o options, s site) *table {
 	setup{site: s, conf: defaultScheduling}.compare(t, result, o.policiesOr(tree, tuned, sfabric), func(c controller) []figure {
 		var outcomes []replay.Outcome
 		var err error
-		scheduler := newScheduler(c, s)
-		ms := c.msPerJob(len(jobs), func() { outcomes, err = replay.Run(context.Background(), flow.Summed(s.Tree), jobs, scheduler, nil) })
+		m := replay.NewMachine(flow.Summed(s.Tree), nil)
+		controller := m.Slurm(newScheduler(c, s, m))
+		ms := c.msPerJob(len(jobs), func() { outcomes, err = m.Run(context.Background(), jobs, controller, replay.Options{}) })
 		check(t, err)
-		sum := replay.Sum(s.Tree, jobs, outcomes)
+		sum := m.Sum(jobs, outcomes)
 		_, peak := c.memory()
 		return []figure{
 			{"Level 1, Gb/s", 0, sum.Levels[0].Gbps},
 			{"Time lost to the network, %", 1, 100 * sum.LostToNetwork},
+			{"Leaves that a job spans", 2, sum.Leaves},
+			{"Pods that a job spans", 2, sum.Pods},
 			{"Mean turnaround, min", 1, sum.MeanTurnaround / 60},
 			{"slurmctld CPU, ms per job", 2, ms},
 			{"slurmctld peak RSS, MiB", 0, peak},
@@ -61,27 +64,29 @@ func (o options) log(t cluster.T, hosts int) []replay.Job {
 		jobs = jobs[:min(count, len(jobs))]
 	}
 	replay.SetLoad(jobs, hosts, o.load)
-	replay.Assume(jobs, config.Default(), nil, o.seed)
+	replay.Assume(jobs, config.Default(), nil, nil, o.seed)
 	return jobs
 }
 
-// scheduler is a replay.Scheduler that asks slurmctld.
+// scheduler is a replay.Selector that asks slurmctld for nodes, and a model of it for reservations.
 type scheduler struct {
 	controller
+	*replay.Stock
 	generations []*bitset.BitSet
 	hosts       map[string]int
 	slurmIDs    map[uint32]int
 }
 
-func newScheduler(c controller, s site) scheduler {
+func newScheduler(c controller, s site, m *replay.Machine) scheduler {
 	hosts := map[string]int{}
 	for h, host := range s.Hosts {
 		hosts[host.Name] = h
 	}
-	return scheduler{c, replay.Generations(s.Tree), hosts, map[uint32]int{}}
+	return scheduler{c, m.Tree(), replay.Generations(s.Tree), hosts, map[uint32]int{}}
 }
 
-func (s scheduler) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, _ float64) (hosts []int, err error) {
+func (s scheduler) Allocate(o *replay.Offer) (hosts []int, err error) {
+	id, job, free := o.ID, o.Job, o.Free
 	r := request{level: job.Level, traffic: job.Traffic, nodes: job.Nodes}
 	if s.policy == tuned {
 		r.feature = s.feature(job, free)

@@ -53,6 +53,6 @@ func parseSite(t cluster.T, name, discovery string) site {
 		t.Fatalf("%s: no adapter's description names a compute node", name)
 	}
 	tree := fabric.Tree(naming)
-	naming.Nodes = tree.HostNames(replay.Machine(tree))
+	naming.Nodes = tree.HostNames(replay.LargestFabric(tree))
 	return site{name, discovery, fabric.Tree(naming)}
 }

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"sfabric/gocore/scheduler/flow"
+	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
@@ -61,12 +62,14 @@ func check(t cluster.T, dir, islands string) (all []sample) {
 	need(t, site.Placement.Validate())
 	jobs := replay.Synthetic(warmUp+*moments*betweenMoments, len(tree.Hosts)/3, *seed)
 	replay.SetLoad(jobs, len(tree.Hosts), 0.6)
-	replay.Assume(jobs, site, nil, *seed)
+	replay.Assume(jobs, site, nil, nil, *seed)
+	machine, stock, fabric := replay.NewMachine(flow.Summed(tree), nil), newSlurmTree(t, tree), policy.NewFabric(tree, nil, site)
+	stock.Stock = machine.Tree()
 	for _, policy := range []replay.Policy{
-		{Name: "tree", Scheduler: newSlurmTree(t, tree)},
-		{Name: "sfabric", Scheduler: replay.Sfabric(tree, site, true)},
+		{Name: "tree", New: func() replay.Selector { return stock }},
+		{Name: "sfabric", New: func() replay.Selector { return machine.Sfabric(fabric, site, nil, replay.LevelAndTraffic) }},
 	} {
-		for i, running := range capture(t, tree, jobs, policy.Scheduler) {
+		for i, running := range capture(t, machine, jobs, policy.New()) {
 			t.Logf("%s, %s: moment %d of %d", islands, policy.Name, i+1, *moments)
 			modelled, alongRoutes, simulated := modelledPaces(flow.Summed(site.Placement.Delivered(tree)), running), modelledPaces(flow.Routed(tree), running), simulator.paces(t, running)
 			for j, job := range running {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bits-and-blooms/bitset"
-
 	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
@@ -30,36 +28,39 @@ type placed struct {
 
 // recorder notes the running jobs of several nodes at regular moments.
 type recorder struct {
-	replay.Scheduler
+	replay.Controller
+	jobs    []replay.Job
 	started int
 	running map[uint32]placed
 	moments [][]placed
 }
 
-func capture(t cluster.T, tree *topology.Tree, jobs []replay.Job, scheduler replay.Scheduler) [][]placed {
-	r := &recorder{Scheduler: scheduler, running: map[uint32]placed{}}
-	must(replay.Run(context.Background(), flow.Summed(tree), jobs, r, nil))(t)
+func capture(t cluster.T, m *replay.Machine, jobs []replay.Job, selector replay.Selector) [][]placed {
+	r := &recorder{Controller: m.Slurm(selector), jobs: jobs, running: map[uint32]placed{}}
+	must(m.Run(context.Background(), jobs, r, replay.Options{}))(t)
 	return r.moments
 }
 
-func (r *recorder) Allocate(id uint32, job *replay.Job, free *bitset.BitSet, now float64) ([]int, error) {
-	hosts, err := r.Scheduler.Allocate(id, job, free, now)
-	if job.Nodes > 1 {
-		r.running[id] = placed{job, slices.Sorted(slices.Values(hosts))}
-	}
-	if r.started++; r.started > warmUp && (r.started-warmUp)%betweenMoments == 0 && len(r.running) > 0 {
-		var moment []placed
-		for _, id := range slices.Sorted(maps.Keys(r.running)) {
-			moment = append(moment, r.running[id])
+func (r *recorder) Schedule(now float64) ([]replay.Start, float64, error) {
+	started, next, err := r.Controller.Schedule(now)
+	for _, s := range started {
+		if len(s.Hosts) > 1 {
+			r.running[s.ID] = placed{&r.jobs[s.ID-1], s.Hosts}
 		}
-		r.moments = append(r.moments, moment)
+		if r.started++; r.started > warmUp && (r.started-warmUp)%betweenMoments == 0 && len(r.running) > 0 {
+			var moment []placed
+			for _, id := range slices.Sorted(maps.Keys(r.running)) {
+				moment = append(moment, r.running[id])
+			}
+			r.moments = append(r.moments, moment)
+		}
 	}
-	return hosts, err
+	return started, next, err
 }
 
-func (r *recorder) Release(id uint32, now float64) error {
+func (r *recorder) End(id uint32, now float64) error {
 	delete(r.running, id)
-	return r.Scheduler.Release(id, now)
+	return r.Controller.End(id, now)
 }
 
 // modelledPaces gives each job's slowdown under a model.
@@ -77,6 +78,8 @@ func modelledPaces(model *flow.Model, running []placed) (paces []float64) {
 // slurmTree places jobs through a real slurmctld with topology/tree.
 type slurmTree struct {
 	*cluster.Cluster
+	// Stock answers backfill.
+	*replay.Stock
 	hosts map[string]int
 	ids   map[uint32]string
 }
@@ -95,9 +98,9 @@ func newSlurmTree(t cluster.T, tree *topology.Tree) *slurmTree {
 	return s
 }
 
-func (s *slurmTree) Allocate(id uint32, job *replay.Job, _ *bitset.BitSet, _ float64) (hosts []int, _ error) {
-	started := s.Launch("--exclusive", fmt.Sprint("--nodes=", job.Nodes))
-	s.ids[id] = started["JobId"]
+func (s *slurmTree) Allocate(o *replay.Offer) (hosts []int, _ error) {
+	started := s.Launch("--exclusive", fmt.Sprint("--nodes=", o.Job.Nodes))
+	s.ids[o.ID] = started["JobId"]
 	for _, name := range started.Nodes() {
 		hosts = append(hosts, s.hosts[name])
 	}

@@ -1,92 +1,130 @@
 package replay
 
 import (
+	"cmp"
 	"math"
 	"slices"
-
-	"github.com/bits-and-blooms/bitset"
 )
 
-// backfillDepth is how many queued jobs one pass looks at, as in bf_max_job_test.
-const backfillDepth = 500
-
-// reservation keeps hosts for a queued job. Times are in seconds.
+// reservation keeps hosts for a queued job.
 type reservation struct {
-	hosts      *bitset.BitSet
+	hosts      []chunk
 	start, end float64
 }
 
-// schedule follows Slurm. Its main scheduler starts jobs in order until one cannot
-// start. Backfill then reserves hosts for each job in turn, and starts those that
-// delay no reservation.
-func (r *run) schedule() error {
-	for len(r.queue) > 0 {
-		if started, err := r.offer(r.queue[0], r.free); err != nil {
-			return err
-		} else if !started {
-			break
-		}
-		r.queue = r.queue[1:]
+// farReservations is how many reservations a pass makes in all of bf_window. The rest
+// are made only if they begin before a job that could start now would reach its limit.
+const farReservations = 4
+
+// backfillPass reserves hosts for each job in turn, and starts those that delay no
+// reservation. Reservations matter only to the jobs behind them, so unlike Slurm it
+// stops once none of those could start now.
+func (s *slurm) backfillPass() error {
+	jobs := s.window(s.now)
+	// Until hosts come free the last plan stands, and only a job that is new to it can start.
+	worthIt := s.freed || slices.ContainsFunc(jobs, func(job *Queued) bool { return !job.considered && s.hasRoom(job) && s.couldStart(job) })
+	for _, job := range jobs {
+		job.considered = true
 	}
-	planner, plans := r.scheduler.(Planner)
-	if !plans {
+	if !worthIt {
 		return nil
 	}
-	window := r.queue[:min(len(r.queue), backfillDepth)]
-	planner.BeginPass(window, r.now)
-	var reserved []reservation
-	for i, index := range window {
-		// Reservations matter only to the jobs behind them, and only if those could start.
-		if !slices.ContainsFunc(window[i:], func(j int) bool { return r.jobs[j].Nodes <= r.freeHosts }) {
+	s.reservations, s.freed = s.reservations[:0], false
+	hopeful := slices.DeleteFunc(slices.Clone(jobs), func(job *Queued) bool { return !s.hasRoom(job) })
+	slices.SortFunc(hopeful, func(a, b *Queued) int { return cmp.Compare(b.Job.limit(), a.Job.limit()) })
+	for i, job := range jobs {
+		for len(hopeful) > 0 && (hopeful[0].ID < job.ID || !s.couldStart(hopeful[0])) {
+			hopeful = hopeful[1:]
+		}
+		if len(hopeful) == 0 {
 			break
 		}
-		started, err := r.backfill(planner, index, &reserved)
-		if err != nil {
+		if f, follows := s.selector.(follower); follows && i == 0 {
+			f.survey(jobs, s.now, true)
+		}
+		ahead := s.backfill.window
+		if len(s.reservations) >= farReservations {
+			ahead = min(ahead, hopeful[0].Job.limit())
+		}
+		if err := s.backfillJob(job, s.now+ahead); err != nil {
 			return err
-		} else if started {
-			window[i] = -1
 		}
 	}
-	// Close the gaps toward the back, so that a long queue is not moved.
-	keep := len(window)
-	for _, index := range slices.Backward(window) {
-		if index >= 0 {
-			keep--
-			window[keep] = index
-		}
+	for _, q := range s.queues {
+		q.dropStarted(s.backfill.depth)
 	}
-	r.queue = r.queue[keep:]
 	return nil
 }
 
-// backfill asks about a start now and then at the end of each reservation, each time
-// with the hosts that no reservation needs before the job's limit.
-func (r *run) backfill(planner Planner, index int, reserved *[]reservation) (started bool, err error) {
-	job := &r.jobs[index]
-	for from := r.now; !math.IsInf(from, 1); {
-		offered, next := r.machine.Clone(), math.Inf(1)
-		for _, other := range *reserved {
-			if other.end > from && other.start <= from+job.limit() {
-				offered.InPlaceDifference(other.hosts)
-				next = min(next, other.end)
-			}
+// dropStarted looks among the first jobs, and closes the gaps toward the back so that a long queue is not moved.
+func (q *queue) dropStarted(depth int) {
+	keep := min(depth, len(q.jobs))
+	for _, job := range slices.Backward(q.jobs[:keep]) {
+		if !job.started {
+			keep--
+			q.jobs[keep] = job
 		}
-		if int(offered.Count()) >= job.Nodes {
-			hosts, start := planner.Plan(idOf(index), job, offered, r.view(), from)
-			if start = max(start, from); hosts != nil && start <= r.now {
-				return r.offer(index, offered.Intersection(r.free))
-			}
-			overlaps := func(other reservation) bool {
-				return other.end > start && other.start < start+job.limit() && other.hosts.IntersectionCardinality(hosts) > 0
-			}
-			if hosts != nil && start <= next && slices.ContainsFunc(*reserved, overlaps) {
-				next = start
-			} else if hosts != nil && start <= next {
-				*reserved = append(*reserved, reservation{hosts, start, start + job.limit()})
-				return false, nil
-			}
-		}
-		from = next
 	}
-	return false, nil
+	q.jobs = q.jobs[keep:]
+}
+
+// hasRoom is a quick test that couldStart would also fail.
+func (s *slurm) hasRoom(job *Queued) bool { return job.Job.cores > 0 || job.Job.Nodes <= s.idleCount }
+
+// couldStart reports whether enough hosts are free, and in no reservation's way.
+func (s *slurm) couldStart(job *Queued) bool {
+	s.unreserved(job, s.now)
+	return int(s.offer(job).Free.Count()) >= job.Job.Nodes
+}
+
+// unreserved fills s.offered with the hosts that no reservation needs before the job,
+// starting at from, reaches its limit. It returns when the first such reservation ends.
+func (s *slurm) unreserved(job *Queued, from float64) (next float64) {
+	job.reach.Copy(s.offered)
+	words, until := s.offered.Words(), from+job.Job.limit()
+	next = math.Inf(1)
+	for _, r := range s.reservations {
+		if r.end > from && r.start <= until {
+			for _, c := range r.hosts {
+				words[c.word] &^= c.bits
+			}
+			next = min(next, r.end)
+		}
+	}
+	return next
+}
+
+// backfillJob asks about a start now, and then at the end of each reservation in the job's way.
+func (s *slurm) backfillJob(job *Queued, horizon float64) error {
+	for from, next := s.now, 0.0; from <= horizon; from = next {
+		next = s.unreserved(job, from)
+		if int(s.offered.Count()) < job.Job.Nodes {
+			continue
+		}
+		o := s.offer(job)
+		if o.from, o.latest = from, min(next, horizon); o.earliest(o.Offered) > o.latest { // no selector could do better
+			continue
+		}
+		hosts, start := s.selector.Plan(o)
+		s.noteRetry(job)
+		if start = max(start, from); start == s.now {
+			return s.tryToStart(job)
+		} else if start > o.latest {
+			continue
+		}
+		end, words := start+job.Job.limit(), hosts.Words()
+		overlaps := func(r reservation) bool {
+			return r.end > start && r.start < end && slices.ContainsFunc(r.hosts, func(c chunk) bool { return words[c.word]&c.bits != 0 })
+		}
+		if start > from && slices.ContainsFunc(s.reservations, overlaps) {
+			next = start
+			continue
+		}
+		s.reservations = append(s.reservations, reservation{chunksOf(hosts), start, end})
+		if f, follows := s.selector.(follower); follows {
+			f.reserved(hosts, start)
+		}
+		break
+	}
+	return nil
 }

@@ -6,95 +6,106 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-
-	"sfabric/gocore/scheduler/flow"
 )
 
-// Policy is a scheduler under the name by which it is reported.
+// ActualName is the name under which the log's own placement is reported.
+const ActualName = "actual"
+
+// Policy is a way to select hosts, under the name by which it is reported.
 type Policy struct {
-	Name      string
-	Scheduler Scheduler
+	Name string
+	// About says in a phrase what it is.
+	About string
+	New   func() Selector
+	Role  Role
 }
+
+// Role is a policy's part in the answer.
+type Role int
+
+// The answer sets the first policy that is Ours beside each Peer.
+const (
+	Aside Role = iota
+	Peer
+	Ours
+)
 
 // Comparison is one log replayed under several policies.
 type Comparison struct {
-	Hosts int `json:"hosts"`
-	Jobs  int `json:"jobs"`
-	// Load is the share of hosts that the jobs would fill on a perfect network.
-	Load float64 `json:"load"`
-	// Days is the time from the first arrival to the last.
+	// Answer says in a sentence what sfabric gains.
+	Answer string `json:"answer"`
+	Gains  []Gain `json:"gains"`
+	Hosts  int    `json:"hosts"`
+	Jobs   int    `json:"jobs"`
+	// Load is the share of hosts that the jobs would fill on a perfect network, and
+	// Queue how many were kept waiting in place of their own submit times.
+	Load  float64 `json:"load"`
+	Queue int     `json:"queue,omitempty"`
+	// Days is the time from the first submission to the last.
 	Days     float64            `json:"days"`
 	TopGbps  float64            `json:"top_gbps"`
 	Policies map[string]Figures `json:"policies"`
-	// Order lists the policies' names as they were given.
-	Order []string `json:"-"`
+	// Order lists the policies as they were given, after the log's own placement.
+	Order []Policy `json:"-"`
 	// Notes says what was left out or assumed.
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Compare replays at least one job under each policy, side by side. Progress may be
-// nil, and is called from several goroutines.
-func Compare(ctx context.Context, model *flow.Model, jobs []Job, policies []Policy, progress func()) (*Comparison, error) {
-	tree := model.Tree()
+// Compare replays at least one job under each policy. The outcomes of the log's own
+// placement may be nil. Options.Progress is called from several goroutines.
+func (m *Machine) Compare(ctx context.Context, jobs []Job, actual []Outcome, policies []Policy, o Options) (*Comparison, error) {
+	replayed := jobs
+	if o.Queue > 0 {
+		replayed = repeated(jobs, max(len(jobs), m.enoughToFill(jobs)+o.Queue))
+	}
+	figures, err := m.runAll(ctx, replayed, policies, o)
+	if err != nil {
+		return nil, err
+	}
+	seconds := figures[policies[0].Name].seconds
+	if o.Queue > 0 && seconds == 0 {
+		return nil, fmt.Errorf("%d such jobs do not fill %d hosts; leave out --queue", len(replayed), m.size)
+	}
+	c := &Comparison{Hosts: m.size, Jobs: len(replayed), Queue: o.Queue, Days: seconds / (24 * 3600), TopGbps: m.topGbps, Policies: figures, Order: policies}
+	if len(replayed) > len(jobs) {
+		c.Notes = append(c.Notes, fmt.Sprintf("The log's %d jobs are too few for steady figures, so it was started again whenever it ended.", len(jobs)))
+	}
+	if o.Queue == 0 {
+		c.Load = Load(jobs, m.size)
+	}
+	if actual != nil {
+		c.Policies[ActualName] = m.Sum(jobs, actual)
+		c.Order = append([]Policy{{Name: ActualName, About: "the log's own placement", Role: Peer}}, policies...)
+	}
+	return c, m.answer(ctx, c, jobs, actual)
+}
+
+// runAll replays the policies side by side.
+func (m *Machine) runAll(ctx context.Context, jobs []Job, policies []Policy, o Options) (map[string]Figures, error) {
 	figures, failures := make([]Figures, len(policies)), make([]error, len(policies))
 	var wait sync.WaitGroup
 	for i, policy := range policies {
 		wait.Go(func() {
-			if outcomes, err := Run(ctx, model, jobs, policy.Scheduler, progress); err != nil {
+			if outcomes, err := m.Run(ctx, jobs, m.Slurm(policy.New()), o); err != nil {
 				failures[i] = fmt.Errorf("%s: %w", policy.Name, err)
 			} else {
-				figures[i] = Sum(tree, jobs, outcomes)
+				figures[i] = m.Sum(jobs, outcomes)
 			}
 		})
 	}
 	wait.Wait()
-	if err := cmp.Or(ctx.Err(), errors.Join(failures...)); err != nil {
-		return nil, err
-	}
-	machine := Machine(tree)
-	c := &Comparison{
-		Hosts: machine.End - machine.First, Jobs: len(jobs), Days: (jobs[len(jobs)-1].Submit - jobs[0].Submit) / (24 * 3600),
-		TopGbps: model.TopGbps(), Policies: map[string]Figures{},
-	}
-	c.Load = Load(jobs, c.Hosts)
+	byName := map[string]Figures{}
 	for i, policy := range policies {
-		c.Policies[policy.Name], c.Order = figures[i], append(c.Order, policy.Name)
+		byName[policy.Name] = figures[i]
 	}
-	return c, nil
+	return byName, cmp.Or(ctx.Err(), errors.Join(failures...))
 }
 
 // Summary says in a line what was replayed.
 func (c *Comparison) Summary() string {
+	if c.Queue > 0 {
+		return fmt.Sprintf("%d jobs on %d hosts, with %d always waiting. A perfect network has %.0f Gb/s.", c.Jobs, c.Hosts, c.Queue, c.TopGbps)
+	}
 	return fmt.Sprintf("%d jobs over %.1f days on %d hosts, which they would keep %.0f%% busy on a perfect network of %.0f Gb/s.",
 		c.Jobs, c.Days, c.Hosts, 100*c.Load, c.TopGbps)
-}
-
-// Table has a row of headings and then one row for each policy.
-func (c *Comparison) Table() [][]string {
-	rows := [][]string{{"POLICY", "LOST TO NETWORK", "SL1 Gb/s", "SL2", "SL3", "SL4", "SL5", "BUSY", "WAIT", "SL1 WAIT", "TURNAROUND", "HELD"}}
-	for _, name := range c.Order {
-		f := c.Policies[name]
-		row := []string{name, percent(f.LostToNetwork)}
-		for _, level := range f.Levels {
-			row = append(row, gbps(level.Gbps))
-		}
-		rows = append(rows, append(row, percent(f.Busy), clock(f.MeanWait), clock(f.Levels[0].MeanWait), clock(f.MeanTurnaround), fmt.Sprint(f.Held)))
-	}
-	return rows
-}
-
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
-func gbps(rate float64) string {
-	if rate == 0 {
-		return "-"
-	}
-	return fmt.Sprintf("%.0f", rate)
-}
-
-func clock(seconds float64) string {
-	if seconds < 2*3600 {
-		return fmt.Sprintf("%.1f min", seconds/60)
-	}
-	return fmt.Sprintf("%.1f h", seconds/3600)
 }

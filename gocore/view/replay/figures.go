@@ -1,26 +1,32 @@
 package replay
 
-import (
-	"sfabric/gocore/scheduler/flow"
-	"sfabric/gocore/scheduler/place"
-	"sfabric/topology"
-)
+import "sfabric/gocore/scheduler/place"
 
-// Figures sums up a replay.
+// Figures sums up a replay. A job on part of a host counts as that part of it.
 type Figures struct {
-	// LostToNetwork is the extra node time over a perfect network at the fastest
-	// host's rate: 0.39 is 39% more.
+	// Busy is the share of all node time, from the first submission to the last, that jobs
+	// held. Useful is the share that did their own work: neither idle nor lost to the network.
+	Useful float64 `json:"useful_share"`
+	Busy   float64 `json:"busy_share"`
+	// LostToNetwork is the extra node time over a perfect network: 0.39 is 39% more.
 	LostToNetwork float64 `json:"lost_to_network"`
-	// Busy is the share of hosts in use between the first arrival and the last.
-	Busy           float64 `json:"busy_share"`
+	// Leaves and Pods are how many a job of several nodes spans, on average.
+	Leaves         float64 `json:"mean_leaves"`
+	Pods           float64 `json:"mean_pods"`
 	MeanWait       float64 `json:"mean_wait_s"`
+	LongestWait    float64 `json:"longest_wait_s"`
 	MeanTurnaround float64 `json:"mean_turnaround_s"`
-	// Held counts the jobs that sfabric held back for better-suited nodes.
-	Held   int                            `json:"held_jobs"`
-	Levels [place.WorstLevel]LevelFigures `json:"levels"`
+	// Held counts the jobs that waited for a floor, and Deferred the others that passed up free hosts.
+	Held     int `json:"held_jobs"`
+	Deferred int `json:"deferred_jobs"`
+	// OverLimit counts the jobs that Slurm would have ended at their time limit.
+	OverLimit int                            `json:"over_limit_jobs"`
+	Levels    [place.WorstLevel]LevelFigures `json:"levels"`
 	// LostNodeHours is a running total over the jobs, by their time of submission,
 	// in equal steps from the first to the last.
 	LostNodeHours [100]float64 `json:"-"`
+	// seconds is the time from the first submission to the last.
+	seconds float64
 }
 
 // LevelFigures sums up one level's jobs.
@@ -33,41 +39,54 @@ type LevelFigures struct {
 	MeanTurnaround float64 `json:"mean_turnaround_s"`
 }
 
-// Sum gives the figures of a finished replay of at least one job.
-func Sum(tree *topology.Tree, jobs []Job, outcomes []Outcome) (f Figures) {
-	var work, spent, busy float64
+// limitGrace is how long a job may run past its limit before Slurm notices.
+const limitGrace = 60
+
+// Sum gives the figures of a finished replay.
+func (m *Machine) Sum(jobs []Job, outcomes []Outcome) (f Figures) {
+	var work, spent, multiNode float64
 	var ideal, actual [place.WorstLevel]float64 // node time communicating
-	first, last := jobs[0].Submit, jobs[len(jobs)-1].Submit
-	for i, job := range jobs {
-		o, nodes, level := outcomes[i], float64(job.Nodes), job.Level-place.BestLevel
-		work += nodes * job.Work
-		spent += nodes * (o.End - o.Start)
-		busy += nodes * (min(o.End, last) - min(o.Start, last))
-		step := int(ratio(job.Submit-first, last-first) * float64(len(f.LostNodeHours)-1))
-		f.LostNodeHours[step] += nodes * max(0, o.End-o.Start-job.Work) / 3600
+	first, last := outcomes[0].Submit, outcomes[len(jobs)-1].Submit
+	for i := range jobs {
+		job, o := &jobs[i], &outcomes[i]
+		size, level, ran := job.size(), job.Level-place.BestLevel, o.End-o.Start
+		work, spent = work+size*o.Work, spent+size*ran
+		f.Useful += size * o.EarlyWork
+		f.Busy += size * (min(o.End, last) - min(o.Start, last))
+		step := int(ratio(o.Submit-first, last-first) * float64(len(f.LostNodeHours)-1))
+		f.LostNodeHours[step] += size * max(0, ran-o.Work) / 3600
 		if job.Nodes > 1 {
-			ideal[level] += nodes * job.Work * job.Share
-			actual[level] += nodes * (o.End - o.Start - job.Work*(1-job.Share))
+			ideal[level] += size * o.Work * job.Share
+			actual[level] += size * (ran - o.Work*(1-job.Share))
+			f.Leaves, f.Pods, multiNode = f.Leaves+float64(o.Leaves), f.Pods+float64(o.Pods), multiNode+1
 		}
-		if o.Held {
+		switch o.Hold {
+		case ForFloor:
 			f.Held++
+		case ForBetterNodes:
+			f.Deferred++
+		case NotHeld:
 		}
+		if ran > job.limit()+limitGrace {
+			f.OverLimit++
+		}
+		f.LongestWait = max(f.LongestWait, o.Start-o.Submit)
 		f.Levels[level].Jobs++
-		f.Levels[level].MeanWait += o.Start - job.Submit
-		f.Levels[level].MeanTurnaround += o.End - job.Submit
+		f.Levels[level].MeanWait += o.Start - o.Submit
+		f.Levels[level].MeanTurnaround += o.End - o.Submit
 	}
 	for step := range len(f.LostNodeHours) - 1 {
 		f.LostNodeHours[step+1] += f.LostNodeHours[step]
 	}
-	machine, top := Machine(tree), flow.Summed(tree).TopGbps()
-	f.LostToNetwork = max(0, spent/work-1)
-	f.Busy = ratio(busy, float64(machine.End-machine.First)*(last-first))
+	f.seconds, f.LostToNetwork = last-first, max(0, spent/work-1)
+	f.Useful, f.Busy = ratio(f.Useful, float64(m.size)*f.seconds), ratio(f.Busy, float64(m.size)*f.seconds)
+	f.Leaves, f.Pods = ratio(f.Leaves, multiNode), ratio(f.Pods, multiNode)
 	for i := range f.Levels {
 		l := &f.Levels[i]
 		f.MeanWait += l.MeanWait / float64(len(jobs))
 		f.MeanTurnaround += l.MeanTurnaround / float64(len(jobs))
 		*l = LevelFigures{
-			place.BestLevel + place.Level(i), l.Jobs, top * ratio(ideal[i], actual[i]),
+			place.BestLevel + place.Level(i), l.Jobs, m.topGbps * ratio(ideal[i], actual[i]),
 			ratio(l.MeanWait, float64(l.Jobs)), ratio(l.MeanTurnaround, float64(l.Jobs)),
 		}
 	}

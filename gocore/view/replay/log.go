@@ -26,6 +26,8 @@ var errTooManyJobs = fmt.Errorf("a log may hold at most %d jobs; split it", MaxJ
 // Log is the jobs of a file that ran, in order of submission.
 type Log struct {
 	Jobs []Job
+	// Users has the Job.User of each name.
+	Users map[string]uint32
 	// Notes says, in sentences for the user, what was left out or assumed.
 	Notes []string
 }
@@ -65,9 +67,11 @@ func ReadLog(r io.Reader, perNode int, qos ...string) (Log, error) {
 // record is what a log says of a job. Times are in seconds.
 type record struct {
 	submit, runTime float64
-	nodes           int
+	nodes, cpus     int32
+	user            uint32
 	limit           time.Duration
 	submission      *config.Submission
+	logged          *logged
 }
 
 // records gathers a log. It grows a block at a time and makes no Job until the
@@ -110,9 +114,10 @@ func (all *records) log(notes ...string) (Log, error) {
 	jobs := make([]Job, 0, all.count)
 	for _, block := range all.blocks {
 		for _, r := range block {
-			job := Job{Submit: r.submit, Work: r.runTime, Nodes: r.nodes, Submission: r.submission}
-			job.Limit = r.limit
-			jobs = append(jobs, job)
+			jobs = append(jobs, Job{
+				Submit: r.submit, Work: r.runTime, Nodes: int(r.nodes), CPUs: int(r.cpus), Limit: r.limit,
+				Submission: r.submission, User: r.user, logged: r.logged,
+			})
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b Job) int { return cmp.Compare(a.Submit, b.Submit) })
@@ -120,7 +125,7 @@ func (all *records) log(notes ...string) (Log, error) {
 	for i := range jobs {
 		jobs[i].Submit -= start
 	}
-	return Log{jobs, notes}, nil
+	return Log{Jobs: jobs, Notes: notes}, nil
 }
 
 // limitOf is 0, for none, unless the seconds are a sensible time limit.

@@ -74,11 +74,11 @@ func TestBadLogsSayWhy(t *testing.T) {
 
 func TestSacctJobsFollowTheConfiguration(t *testing.T) {
 	jobs := must(ReadLog(strings.NewReader(sacctLog), 0)).Jobs
-	Assume(jobs, must(config.Parse("[[rule]]\nname = 'a|b'\ntraffic = 'halo'")), nil, 1)
+	Assume(jobs, must(config.Parse("[[rule]]\nname = 'a|b'\ntraffic = 'halo'")), nil, nil, 1)
 	if jobs[0].Level != 1 || jobs[0].Traffic != "halo" || jobs[1].Level != 3 {
 		t.Errorf("by QoS and rule: %+v", jobs)
 	}
-	if Assume(jobs, config.Default(), &Mix{0, 0, 0, 1, 0}, 1); jobs[0].Level != 4 || jobs[1].Level != 4 {
+	if Assume(jobs, config.Default(), nil, &Mix{0, 0, 0, 1, 0}, 1); jobs[0].Level != 4 || jobs[1].Level != 4 {
 		t.Errorf("by a mix: %+v", jobs)
 	}
 }

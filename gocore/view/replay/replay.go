@@ -1,200 +1,227 @@
-// Package replay runs a job log in virtual time. A scheduler picks the hosts and
-// the flow model of package flow says how fast each job then runs, so every
-// figure that comes from here is modelled.
+// Package replay runs a job log in virtual time. A controller says where and when
+// jobs start, and the flow model of package flow says how fast each then runs, so
+// every figure that comes from here is modelled. Times are in seconds from the start
+// of the log.
 package replay
 
 import (
 	"cmp"
+	"container/heap"
 	"context"
 	"fmt"
 	"math"
 	"slices"
 
-	"github.com/bits-and-blooms/bitset"
-
 	"sfabric/gocore/scheduler/flow"
-	"sfabric/topology"
 )
 
-// Scheduler picks hosts for jobs. Times are in seconds from the start of the log.
-type Scheduler interface {
-	// Allocate starts a job on job.Nodes of the free hosts, which it must not change,
-	// or returns nil to hold it back.
-	Allocate(id uint32, job *Job, free *bitset.BitSet, now float64) ([]int, error)
-	Release(id uint32, now float64) error
+// Controller plays the part of slurmctld. Ids count the jobs from 1, in order of submission.
+type Controller interface {
+	Submit(id uint32, job *Job, now float64) error
+	// Schedule starts jobs. It is called again after any change, and at the latest at
+	// next, which may be infinite.
+	Schedule(now float64) (started []Start, next float64, err error)
+	End(id uint32, now float64) error
 }
 
-// Planner is a Scheduler that answers backfill too. Under any other, jobs start in order.
-type Planner interface {
-	// BeginPass is given the queued jobs' indexes.
-	BeginPass(queue []int, now float64)
-	// Plan returns the offered hosts on which a job can start first, and when; or nil.
-	// Backfill is asking about a start at from or later.
-	Plan(id uint32, job *Job, offered *bitset.BitSet, v View, from float64) (hosts *bitset.BitSet, start float64)
-	Waits() Waits
+// Start is a job on its hosts, in ascending order.
+type Start struct {
+	ID    uint32
+	Hosts []int
+	Hold  Hold
 }
 
-// Waits has the jobs that a scheduler holds back, and when each wait ends at the latest.
-type Waits map[uint32]float64
+// Hold is why sfabric has kept a job from hosts that were free.
+type Hold uint8
 
-// View is what a Planner may know of the hosts.
-type View struct {
-	Now  float64
-	Free *bitset.BitSet
-	// Until has, for each busy host, when its job reaches its time limit.
-	Until []float64
-}
+// A job that was held for both reasons counts under the later one.
+const (
+	NotHeld Hold = iota
+	ForBetterNodes
+	ForFloor
+)
 
-// Outcome is what became of one job, in seconds from the start of the log.
+// Outcome is what became of one job.
 type Outcome struct {
-	Start, End float64
-	Held       bool // whether the scheduler held it back
+	Submit, Start, End float64
+	// Work is its run time on a perfect network, and EarlyWork the part of that which
+	// it had done when the last job was submitted.
+	Work, EarlyWork float64
+	// StartGbps is its rate as it started.
+	StartGbps    float64
+	Leaves, Pods int32
+	Hold         Hold
 }
 
+// Options say how to replay.
+type Options struct {
+	// Queue, if above 0, replaces the jobs' own submit times: a job is submitted
+	// whenever fewer than that many are waiting.
+	Queue int
+	// Progress, if set, is called as each job ends.
+	Progress func()
+
+	// fixedTimes takes each Job.Work for the run time, and finds how much work that is.
+	fixedTimes bool
+}
+
+// active is a running job.
 type active struct {
-	index int
-	left  float64 // seconds of work
-	hosts []int
+	id uint32
+	// It had done that much work at since, and has taken stretch seconds for each second's work from then on.
+	done, since, stretch float64
+	end                  float64
+	position             int // in the heap
+}
+
+func (a *active) doneAt(now float64) float64 { return a.done + (now-a.since)/a.stretch }
+
+// byEnd is a heap of running jobs.
+type byEnd []*active
+
+func (h byEnd) Len() int           { return len(h) }
+func (h byEnd) Less(i, j int) bool { return h[i].end < h[j].end }
+func (h byEnd) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].position, h[j].position = i, j
+}
+
+func (h *byEnd) Push(a any) {
+	a.(*active).position = len(*h)
+	*h = append(*h, a.(*active))
+}
+
+func (h *byEnd) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }
 
 type run struct {
-	jobs          []Job
-	scheduler     Scheduler
-	network       *flow.Network
-	machine, free *bitset.BitSet
-	freeHosts     int
-	until         []float64
-	now           float64
-	queue         []int // of jobs
-	running       []active
-	ended         int
-	outcomes      []Outcome
+	*Machine
+	Options
+	jobs       []Job
+	controller Controller
+	network    *flow.Network
+	now        float64
+	running    byEnd
+	// spread has the running jobs on several leaves. Only their speed depends on others.
+	spread                    []*active
+	submitted, started, ended int
+	outcomes                  []Outcome
 }
 
-// idOf is a job's id, from its index.
-func idOf(index int) uint32 { return uint32(index + 1) }
-
-func (r *run) view() View { return View{r.now, r.free, r.until} }
-
-// stretch is a running job's run time now over its run time on a perfect network.
-func (r *run) stretch(a *active) float64 {
-	return 1 + r.jobs[a.index].Share*(r.network.Slowdown(idOf(a.index))-1)
-}
-
-func hostsOf(tree *topology.Tree, g topology.Group) *bitset.BitSet {
-	return bitset.New(uint(len(tree.Hosts))).FlipRange(uint(g.First), uint(g.End))
-}
-
-// Machine is the hosts that a replay uses: the tree's largest fabric.
-func Machine(tree *topology.Tree) (largest topology.Group) {
-	for _, root := range tree.Roots {
-		if g := tree.Groups[root]; g.End-g.First > largest.End-largest.First {
-			largest = g
-		}
-	}
-	return largest
-}
-
-// Run replays jobs, which are in order of submission, on whole hosts and under Slurm's
-// two schedulers. The model says how fast they run. If progress is not nil, Run calls
-// it as each job ends.
-func Run(ctx context.Context, model *flow.Model, jobs []Job, scheduler Scheduler, progress func()) ([]Outcome, error) {
-	tree := model.Tree()
-	machine := hostsOf(tree, Machine(tree))
+// Run replays at least one job. The jobs are in order of submission.
+func (m *Machine) Run(ctx context.Context, jobs []Job, controller Controller, o Options) ([]Outcome, error) {
 	r := run{
-		jobs: jobs, scheduler: scheduler, network: flow.NewNetwork(model), outcomes: make([]Outcome, len(jobs)),
-		machine: machine, free: machine.Clone(), freeHosts: int(machine.Count()), until: make([]float64, len(tree.Hosts)),
+		Machine: m, Options: o, jobs: jobs, controller: controller,
+		network: flow.NewNetwork(m.model), outcomes: make([]Outcome, len(jobs)),
 	}
-	for arrived := 0; r.ended < len(jobs); {
-		next := math.Inf(1)
-		if arrived < len(jobs) {
-			next = jobs[arrived].Submit
+	for {
+		if err := cmp.Or(ctx.Err(), r.endJobs(), r.submitJobs()); err != nil || r.ended == len(jobs) {
+			return r.outcomes, err
 		}
-		if err := cmp.Or(ctx.Err(), r.advance(next, progress)); err != nil {
+		started, next, err := controller.Schedule(r.now)
+		if err != nil {
 			return nil, err
 		}
-		for ; arrived < len(jobs) && jobs[arrived].Submit <= r.now; arrived++ {
-			r.queue = append(r.queue, arrived)
+		for _, s := range started {
+			r.start(s)
 		}
-		if err := r.schedule(); err != nil {
-			return nil, err
+		for _, a := range r.spread {
+			r.setSpeed(a)
 		}
+		if next = min(next, r.nextSubmission()); len(r.running) > 0 {
+			next = min(next, r.running[0].end)
+		}
+		if math.IsInf(next, 1) {
+			return nil, fmt.Errorf("%d jobs cannot start on an idle machine of %d hosts", r.submitted-r.started, m.size)
+		}
+		r.now = max(r.now, next)
 	}
-	return r.outcomes, nil
 }
 
-// advance moves to the next arrival, end of a job or end of a hold.
-func (r *run) advance(next float64, progress func()) error {
-	if planner, plans := r.scheduler.(Planner); plans {
-		for id, until := range planner.Waits() {
-			if r.outcomes[id-1].Held = true; until > r.now {
-				next = min(next, until)
+func (r *run) nextSubmission() float64 {
+	switch {
+	case r.submitted == len(r.jobs):
+	case r.Queue == 0:
+		return r.jobs[r.submitted].Submit
+	case r.submitted-r.started < r.Queue:
+		return r.now
+	}
+	return math.Inf(1)
+}
+
+func (r *run) submitJobs() error {
+	for r.nextSubmission() <= r.now {
+		r.outcomes[r.submitted].Submit = r.now
+		if r.submitted++; r.submitted == len(r.jobs) {
+			for _, a := range r.running {
+				r.outcomes[a.id-1].EarlyWork = a.doneAt(r.now)
 			}
 		}
-	}
-	step := next - r.now
-	for i := range r.running {
-		if remaining := r.running[i].left * r.stretch(&r.running[i]); remaining < step {
-			step, next = remaining, r.now+remaining
+		if err := r.controller.Submit(uint32(r.submitted), &r.jobs[r.submitted-1], r.now); err != nil {
+			return err
 		}
 	}
-	if math.IsInf(step, 1) {
-		job := r.queue[0]
-		return fmt.Errorf("job %d, of %d nodes, cannot start on an idle machine of %d", job+1, r.jobs[job].Nodes, r.freeHosts)
-	}
-	r.now = next
-	for i := range r.running {
-		r.running[i].left -= step / r.stretch(&r.running[i])
-	}
-	var err error
-	r.running = slices.DeleteFunc(r.running, func(a active) bool {
-		if a.left > 1e-6 {
-			return false
-		}
-		err = cmp.Or(err, r.finish(a))
-		if progress != nil {
-			progress()
-		}
-		return true
-	})
-	return err
+	return nil
 }
 
-func (r *run) finish(a active) error {
-	r.network.Remove(idOf(a.index))
-	for _, h := range a.hosts {
-		r.free.Set(uint(h))
+func (r *run) start(s Start) {
+	job, o := &r.jobs[s.ID-1], &r.outcomes[s.ID-1]
+	r.started++
+	r.network.Add(s.ID, flow.Job{Hosts: s.Hosts, Traffic: job.Traffic, Share: job.Share})
+	o.Start, o.Hold, o.StartGbps = r.now, s.Hold, r.model.TopGbps()/r.network.Slowdown(s.ID)
+	o.Leaves, o.Pods = r.span(s.Hosts)
+	a := &active{id: s.ID, since: r.now, stretch: 1, end: r.now + job.Work}
+	heap.Push(&r.running, a)
+	if r.setSpeed(a); o.Leaves > 1 {
+		r.spread = append(r.spread, a)
 	}
-	r.freeHosts += len(a.hosts)
-	r.outcomes[a.index].End = r.now
-	r.ended++
-	return r.scheduler.Release(idOf(a.index), r.now)
 }
 
-// offer asks the scheduler to start a job on some free hosts, and reports whether it did.
-func (r *run) offer(index int, free *bitset.BitSet) (bool, error) {
-	job := &r.jobs[index]
-	if int(free.Count()) < job.Nodes {
-		return false, nil
-	}
-	hosts, err := r.scheduler.Allocate(idOf(index), job, free, r.now)
-	if err != nil || hosts == nil {
-		return false, err
-	}
-	for _, h := range hosts {
-		if !r.free.Test(uint(h)) {
-			return false, fmt.Errorf("job %d was given host %d, which is not free", idOf(index), h)
+// span counts the leaves that hold some hosts, and the groups just above those.
+func (r *run) span(hosts []int) (leaves, pods int32) {
+	var parents []int
+	for i, h := range hosts {
+		if leaf := r.tree.Hosts[h].Leaf; i == 0 || leaf != r.tree.Hosts[hosts[i-1]].Leaf {
+			parents = append(parents, r.tree.Groups[leaf].Parent)
 		}
-		r.free.Clear(uint(h))
-		r.until[h] = r.now + job.limit()
 	}
-	if len(hosts) != job.Nodes {
-		return false, fmt.Errorf("job %d asked for %d nodes and was given %d", idOf(index), job.Nodes, len(hosts))
+	slices.Sort(parents)
+	return int32(len(parents)), int32(len(slices.Compact(parents)))
+}
+
+// setSpeed follows the network as it is now.
+func (r *run) setSpeed(a *active) {
+	job := &r.jobs[a.id-1]
+	slowdown := max(1, r.network.Slowdown(a.id)*r.topGbps/r.model.TopGbps())
+	stretch := 1 + job.Share*(slowdown-1)
+	if stretch == a.stretch {
+		return
 	}
-	hosts = slices.Sorted(slices.Values(hosts))
-	r.freeHosts -= job.Nodes
-	r.outcomes[index].Start = r.now
-	r.running = append(r.running, active{index, job.Work, hosts})
-	r.network.Add(idOf(index), flow.Job{Hosts: hosts, Traffic: job.Traffic, Share: job.Share})
-	return true, nil
+	if a.done, a.since, a.stretch = a.doneAt(r.now), r.now, stretch; !r.fixedTimes {
+		a.end = r.now + (job.Work-a.done)*stretch
+		heap.Fix(&r.running, a.position)
+	}
+}
+
+func (r *run) endJobs() error {
+	for len(r.running) > 0 && r.running[0].end <= r.now {
+		a := heap.Pop(&r.running).(*active)
+		o := &r.outcomes[a.id-1]
+		if o.End, o.Work = r.now, a.doneAt(r.now); r.submitted < len(r.jobs) {
+			o.EarlyWork = o.Work
+		}
+		if r.network.Remove(a.id); o.Leaves > 1 {
+			r.spread = slices.DeleteFunc(r.spread, func(other *active) bool { return other == a })
+		}
+		if r.ended++; r.Progress != nil {
+			r.Progress()
+		}
+		if err := r.controller.End(a.id, r.now); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -44,12 +44,16 @@ func (c *Comparison) WriteReport(w io.Writer) error {
 	all, levels := []string{""}, []string{"Level 1", "Level 2", "Level 3", "Level 4", "Level 5"}
 	curves, most := c.curves()
 	return reportPage.Execute(w, map[string]any{
-		"Comparison": c, "Curves": curves, "MostNodeHours": most,
+		"Comparison": c, "Columns": explainedColumns(), "Curves": curves, "MostNodeHours": most,
 		"Plots": []barPlot{
+			{"Useful share of node time", "Neither idle nor lost to the network. On a full machine, more is better.",
+				c.bars(all, percent, func(f *Figures, _ int) float64 { return f.Useful })},
 			{"Node time lost to the network", "Over a perfect network. Less is better.",
 				c.bars(all, percent, func(f *Figures, _ int) float64 { return f.LostToNetwork })},
 			{"Mean turnaround", "From submission to end. Less is better.",
 				c.bars(all, clock, func(f *Figures, _ int) float64 { return f.MeanTurnaround })},
+			{"Longest wait", "From submission to start. Less is better.",
+				c.bars(all, clock, func(f *Figures, _ int) float64 { return f.LongestWait })},
 			{"Bandwidth by level", "Gb/s at which jobs of several nodes moved their data.",
 				c.bars(levels, gbps, func(f *Figures, level int) float64 { return f.Levels[level].Gbps })},
 			{"Mean wait by level", "From submission to start.",
@@ -68,9 +72,9 @@ func (c *Comparison) bars(labels []string, format func(float64) string, value fu
 	groups := make([]barGroup, len(labels))
 	for group, label := range labels {
 		groups[group].Label = label
-		for i, name := range c.Order {
-			v := value(new(c.Policies[name]), group)
-			groups[group].Bars = append(groups[group].Bars, bar{name, format(v), i % colours, 100 * ratio(v, most)})
+		for i, policy := range c.Order {
+			v := value(new(c.Policies[policy.Name]), group)
+			groups[group].Bars = append(groups[group].Bars, bar{policy.Name, format(v), i % colours, 100 * ratio(v, most)})
 		}
 	}
 	return groups
@@ -80,12 +84,12 @@ func (c *Comparison) curves() (curves []curve, most float64) {
 	for _, f := range c.Policies {
 		most = max(most, f.LostNodeHours[len(f.LostNodeHours)-1])
 	}
-	for i, name := range c.Order {
-		lost, points := c.Policies[name].LostNodeHours, []string{"0,100"}
+	for i, policy := range c.Order {
+		lost, points := c.Policies[policy.Name].LostNodeHours, []string{"0,100"}
 		for step, hours := range lost {
 			points = append(points, fmt.Sprintf("%.1f,%.1f", 100*float64(step+1)/float64(len(lost)), 100-100*ratio(hours, most)))
 		}
-		curves = append(curves, curve{name, strings.Join(points, " "), i % colours})
+		curves = append(curves, curve{policy.Name, strings.Join(points, " "), i % colours})
 	}
 	return curves, most
 }

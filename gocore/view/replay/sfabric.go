@@ -9,69 +9,141 @@ import (
 
 	"github.com/bits-and-blooms/bitset"
 
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/scheduler/policy"
 	"sfabric/gocore/site/config"
-	"sfabric/topology"
+)
+
+// Told is what jobs tell sfabric of themselves.
+type Told int
+
+// The configuration's rules and the learned table apply in any case.
+const (
+	Nothing Told = iota
+	Level
+	LevelAndTraffic
 )
 
 // sfabric asks the policy what the plugin would ask it.
 type sfabric struct {
-	state  *policy.State
-	all    *bitset.BitSet
-	hinted bool
-	waits  Waits
+	state *policy.State
+	told  Told
+	// consTres plans the jobs that the policy leaves to it.
+	consTres *Stock
+	pass     int
+	// planned is an answer to backfill that starts the job. Allocate follows at once, and need not search again.
+	planned policy.Decision
 }
 
-// Sfabric schedules as the plugin does under a configuration. If hinted, every job
-// declares its traffic; if not, only the configuration's rules give any.
-func Sfabric(tree *topology.Tree, site *config.Config, hinted bool) Scheduler {
+// Sfabric selects as the plugin does. The fabric is that of the machine's tree, and the table may be nil.
+func (m *Machine) Sfabric(f *policy.Fabric, site *config.Config, table *learned.Table, told Told) Selector {
 	c := *site
-	c.Mode, c.QoS = config.On, maps.Clone(c.QoS)
+	c.Mode, c.QoS, c.Partitions = config.On, maps.Clone(c.QoS), maps.Clone(c.Partitions)
 	for level := place.BestLevel; level <= place.WorstLevel; level++ {
-		c.QoS[drawnQoS(level)] = config.Level(level)
+		c.QoS[levelQoS[level]] = config.Level(level)
 	}
-	return &sfabric{state: policy.NewState(policy.NewFabric(tree, nil, &c), &c), all: hostsOf(tree, Machine(tree)), hinted: hinted, waits: Waits{}}
+	for name, p := range c.Partitions {
+		if p.Mode == config.Shadow {
+			p.Mode = config.On
+			c.Partitions[name] = p
+		}
+	}
+	s := &sfabric{state: policy.NewState(f, &c), told: told, consTres: m.Flat()}
+	s.state.Learned = table
+	s.survey(nil, 0, true)
+	return s
 }
 
-// drawnQoS gives a job the level that was drawn for it. No real QoS has a space.
-func drawnQoS(level place.Level) string { return fmt.Sprint("level ", level) }
+// levelQoS gives a job a level that is not from its own QoS. No real QoS has a space.
+var levelQoS = func() (names [place.WorstLevel + 1]string) {
+	for level := range names {
+		names[level] = fmt.Sprint("level ", level)
+	}
+	return names
+}()
 
-// clockAt is the time at some seconds into the log. It is whole seconds, as Slurm's is.
+// clockAt is the time at some seconds into the log.
 func clockAt(seconds float64) time.Time { return time.Unix(1+int64(seconds), 0) }
 
 func secondsAt(t time.Time) float64 { return float64(t.Unix() - 1) }
 
 // described is what the plugin would know of a job.
-func (s *sfabric) described(id uint32, job *Job) policy.Job {
-	known := policy.Job{ID: id, Limit: time.Duration(job.limit()) * time.Second, Eligible: clockAt(job.Submit)}
-	if known.Submission = *cmp.Or(job.Submission, &config.Submission{}); job.drawn || job.Submission == nil {
-		known.QoS = drawnQoS(job.Level)
+func (s *sfabric) described(q *Queued) policy.Job {
+	job := q.Job
+	known := policy.Job{ID: q.ID, User: job.User, Limit: time.Duration(job.limit()) * time.Second, Eligible: clockAt(q.Submitted)}
+	if job.Submission != nil {
+		known.Submission = *job.Submission
 	}
-	if s.hinted {
+	if s.told == Nothing {
+		known.QoS = ""
+	} else if job.ownLevel || job.Submission == nil {
+		known.QoS = levelQoS[job.Level]
+	}
+	if s.told == LevelAndTraffic && job.Traffic != "" {
 		known.Network = "traffic=" + string(job.Traffic)
 	}
 	return known
 }
 
-func (s *sfabric) decide(question policy.Question, id uint32, job *Job, offered, free *bitset.BitSet, now float64) policy.Decision {
-	q := policy.ForWholeHosts(s.described(id, job), question, job.Nodes, offered, free)
-	q.Reach = s.all
-	d := policy.Decide(s.state, q, clockAt(now))
-	if s.state.Note(&d); d.Wait != nil {
-		s.waits[id] = secondsAt(d.Wait.Until)
+func (s *sfabric) decide(question policy.Question, o *Offer) policy.Decision {
+	q := policy.ForWholeHosts(s.described(o.Queued), question, o.Job.Nodes, o.Offered, o.Free)
+	if q.Reach, q.Weight = o.reach, o.occupancy.weights; o.Job.cores > 0 {
+		q.Flags, q.Shared = 0, o.occupancy.shared.Intersection(o.Free)
+	}
+	d := policy.Decide(s.state, q, clockAt(o.Now))
+	if s.state.Note(&d); question == policy.Reserve {
+		o.askedInPass = s.pass
+	}
+	if d.Wait == nil {
+		return d
+	}
+	if o.retryAt = secondsAt(d.Wait.Until); d.Wait.Until.Equal(d.Terms.FloorUntil) {
+		o.hold = ForFloor
+	} else if question == policy.RunNow {
+		o.hold = max(o.hold, ForBetterNodes)
 	}
 	return d
 }
 
-func (s *sfabric) Allocate(id uint32, job *Job, free *bitset.BitSet, now float64) ([]int, error) {
-	d := s.decide(policy.RunNow, id, job, free, free, now)
-	if d.Proposal == nil {
+// follow tries cons_tres on each attempt, as the plugin's C does. It takes the first
+// that starts the job now or brings its own time, and failing that the earliest.
+func (s *sfabric) follow(attempts []policy.Attempt, o *Offer) (hosts *bitset.BitSet, start float64) {
+	start = math.Inf(1)
+	for _, attempt := range attempts {
+		if !attempt.Start.IsZero() {
+			return attempt.Hosts, secondsAt(attempt.Start)
+		}
+		narrowed := *o
+		narrowed.Offered = cmp.Or(attempt.Hosts, o.Offered).Intersection(o.Offered)
+		these, at := s.consTres.Plan(&narrowed)
+		if !attempt.NotBefore.IsZero() {
+			at = max(at, secondsAt(attempt.NotBefore))
+		}
+		if at < start {
+			hosts, start = these, at
+		}
+		if start == o.Now {
+			break
+		}
+	}
+	return hosts, start
+}
+
+func (s *sfabric) Allocate(o *Offer) (hosts []int, _ error) {
+	d := s.planned
+	if o.latest, s.planned = o.Now, (policy.Decision{}); d.Proposal == nil {
+		d = s.decide(policy.RunNow, o)
+	}
+	if d.Proposal != nil {
+		hosts = d.Proposal.Hosts
+	} else if set, start := s.follow(d.Attempts, o); start == o.Now {
+		hosts = place.Members(set)
+	} else {
 		return nil, nil
 	}
-	delete(s.waits, id)
-	s.state.Begin(new(s.described(id, job)), d.Proposal.Hosts, clockAt(now))
-	return d.Proposal.Hosts, nil
+	s.state.Begin(new(s.described(o.Queued)), hosts, clockAt(o.Now))
+	return hosts, nil
 }
 
 func (s *sfabric) Release(id uint32, now float64) error {
@@ -79,24 +151,35 @@ func (s *sfabric) Release(id uint32, now float64) error {
 	return nil
 }
 
-func (s *sfabric) BeginPass(queue []int, now float64) {
-	survey := policy.Survey{NewPass: true}
-	for _, index := range queue {
-		survey.Pending = append(survey.Pending, idOf(index))
+func (s *sfabric) Plan(o *Offer) (*bitset.BitSet, float64) {
+	d := s.decide(policy.Reserve, o)
+	if d.Proposal != nil && o.from == o.Now {
+		s.planned = d
+		return nil, o.Now
 	}
-	s.state.Take(survey, clockAt(now))
+	return s.follow(d.Attempts, o)
 }
 
-func (s *sfabric) Plan(id uint32, job *Job, offered *bitset.BitSet, v View, _ float64) (*bitset.BitSet, float64) {
-	d := s.decide(policy.Reserve, id, job, offered, offered.Intersection(v.Free), v.Now)
-	switch {
-	case d.Proposal != nil:
-		return d.Attempts[0].Hosts, v.Now
-	case len(d.Attempts) == 0 || d.Attempts[0].Start.IsZero():
-		return nil, math.Inf(1)
-	}
-	s.state.Reserved(d.Attempts[0].Hosts, d.Attempts[0].Start)
-	return d.Attempts[0].Hosts, secondsAt(d.Attempts[0].Start)
+func (s *sfabric) reserved(hosts *bitset.BitSet, start float64) {
+	s.state.Reserved(hosts, clockAt(start))
 }
 
-func (s *sfabric) Waits() Waits { return s.waits }
+// forgottenAfter is the most passes for which the policy counts a job that it is not asked about.
+const forgottenAfter = 3
+
+// survey first asks about the jobs that the replay's shortened passes have left out, so
+// that the policy knows the same queue as under Slurm.
+func (s *sfabric) survey(tested []*Queued, now float64, newPass bool) {
+	survey, none := policy.Survey{NewPass: newPass, Pending: make([]uint32, len(tested))}, s.state.Fabric().NewSet()
+	for i, job := range tested {
+		if survey.Pending[i] = job.ID; job.askedInPass == 0 || s.pass-job.askedInPass >= forgottenAfter {
+			q := policy.ForWholeHosts(s.described(job), policy.Reserve, job.Job.Nodes, none, none)
+			// An interactive job waits for nothing, which spares the policy from weighing that.
+			q.Reach, q.Flags, job.askedInPass = job.reach, q.Flags|policy.NoReservation|policy.Interactive, s.pass
+			s.state.Note(new(policy.Decide(s.state, q, clockAt(now))))
+		}
+	}
+	if s.state.Take(survey, clockAt(now)); newPass {
+		s.pass++
+	}
+}

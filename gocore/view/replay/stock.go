@@ -1,170 +1,199 @@
 package replay
 
 import (
-	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 
 	"sfabric/gocore/scheduler/place"
-	"sfabric/topology"
 )
 
-// Stock is a model of one way that Slurm picks hosts without sfabric.
-type Stock func(job *Job, free *bitset.BitSet) []int
-
-// Allocate never holds a job back.
-func (pick Stock) Allocate(_ uint32, job *Job, free *bitset.BitSet, _ float64) ([]int, error) {
-	return pick(job, free), nil
+// Stock models select/cons_tres without sfabric.
+type Stock struct {
+	machine *Machine
+	pick    picker
+	// features, if set, returns those within one of which a job must stay, in the order to try them.
+	features func(job *Queued) []feature
+	// byWeight has the hosts of each Weight, the lightest first.
+	byWeight []*bitset.BitSet
 }
 
-// Release has nothing to do: these policies look only at the free hosts.
-func (Stock) Release(uint32, float64) error { return nil }
+// picker returns that many of some free hosts.
+type picker func(nodes int, free *bitset.BitSet) []int
 
-// BeginPass has nothing to do.
-func (Stock) BeginPass([]int, float64) {}
+// feature has a picker of its own, since that is fastest on a set much like its last.
+type feature struct {
+	hosts *bitset.BitSet
+	pick  picker
+}
 
-// Waits is empty.
-func (Stock) Waits() Waits { return nil }
+func (m *Machine) stock(pick picker) *Stock {
+	s, sets := &Stock{machine: m, pick: pick}, map[uint64]*bitset.BitSet{}
+	for h, weight := range m.weights {
+		if sets[weight] == nil {
+			sets[weight] = m.newSet()
+		}
+		sets[weight].Set(uint(h))
+	}
+	for _, weight := range slices.Sorted(maps.Keys(sets)) {
+		s.byWeight = append(s.byWeight, sets[weight])
+	}
+	return s
+}
+
+// Flat has no topology, and nodes numbered in the order of their switches.
+func (m *Machine) Flat() *Stock { return m.stock(consecutive) }
+
+// Tree has topology/tree.
+func (m *Machine) Tree() *Stock { return m.stock(newSwitches(m.tree).pick) }
+
+// Tuned is Tree with a feature for each generation, and --constraint=[HDR|EDR|FDR] on
+// every job that one generation can hold. The fastest is tried first by levels 1 and 2
+// or, without byLevel, by all jobs of several nodes; the others try the slowest first.
+func (m *Machine) Tuned(byLevel bool) *Stock {
+	var slowestFirst []feature
+	for _, hosts := range Generations(m.tree) {
+		slowestFirst = append(slowestFirst, feature{hosts, newSwitches(m.tree).pick})
+	}
+	s, fastestFirst := m.Tree(), slices.Clone(slowestFirst)
+	slices.Reverse(fastestFirst)
+	s.features = func(q *Queued) []feature {
+		holds := func(f feature) bool { return int(f.hosts.IntersectionCardinality(q.reach)) >= q.Job.Nodes }
+		switch {
+		case len(slowestFirst) == 1 || !slices.ContainsFunc(slowestFirst, holds):
+			return nil
+		case byLevel && q.Job.Level < place.DefaultLevel, !byLevel && q.Job.Nodes > 1:
+			return fastestFirst
+		}
+		return slowestFirst
+	}
+	return s
+}
+
+// first returns the offered part of the feature under which the job can start first, and when.
+func (s *Stock) first(o *Offer) (first feature, start float64) {
+	var features []feature
+	if s.features != nil {
+		features = s.features(o.Queued)
+	}
+	if features == nil {
+		return feature{o.Offered, s.pick}, o.stockStart(o.Offered)
+	}
+	start = math.Inf(1)
+	for _, f := range features {
+		f.hosts = f.hosts.Intersection(o.Offered)
+		if at := o.stockStart(f.hosts); at < start {
+			first, start = f, at
+		}
+		if start == o.Now {
+			break
+		}
+	}
+	return first, start
+}
+
+// stockStart is the start that cons_tres finds on some hosts. It does not test after each
+// running job's end, but takes the ends in batches, each reaching twice as far from the
+// first end as the one before. So its start is later than need be, with more hosts to choose from.
+func (o *Offer) stockStart(among *bitset.BitSet) float64 {
+	const firstBatch = 30 // seconds
+	start := o.earliest(among)
+	if start == o.Now || math.IsInf(start, 1) {
+		return start
+	}
+	batchEnd := math.Inf(1)
+	for _, r := range o.occupancy.sortedReleases() {
+		if r.at > batchEnd {
+			break
+		}
+		if r.bits&among.Words()[r.word] == 0 {
+			continue
+		}
+		if math.IsInf(batchEnd, 1) {
+			batchEnd = r.at + firstBatch*math.Exp2(math.Ceil(math.Log2(max(1, (start-r.at)/firstBatch))))
+		}
+		start = max(start, r.at)
+	}
+	return start
+}
+
+// Allocate holds a job back only for its feature.
+func (s *Stock) Allocate(o *Offer) ([]int, error) {
+	f, start := s.first(o)
+	if start > o.Now {
+		return nil, nil
+	}
+	return s.choose(f.pick, o.Job.Nodes, f.hosts), nil
+}
+
+// Release has nothing to do: stock Slurm looks only at the free hosts.
+func (*Stock) Release(uint32, float64) error { return nil }
 
 // Plan picks among the first hosts to come free.
-func (pick Stock) Plan(_ uint32, job *Job, offered *bitset.BitSet, v View, _ float64) (*bitset.BitSet, float64) {
-	start, byThen := v.Now, offered.Intersection(v.Free)
-	if missing := job.Nodes - int(byThen.Count()); missing > 0 {
-		busy := place.Members(offered.Difference(v.Free))
-		ends := make([]float64, len(busy))
-		for i, h := range busy {
-			ends[i] = v.Until[h]
-		}
-		slices.Sort(ends)
-		start = max(ends[missing-1], v.Now+1)
-		for _, h := range busy {
-			byThen.SetTo(uint(h), v.Until[h] <= start)
-		}
+func (s *Stock) Plan(o *Offer) (*bitset.BitSet, float64) {
+	f, start := s.first(o)
+	if start > o.latest {
+		return nil, math.Inf(1)
 	}
-	hosts := bitset.New(offered.Len())
-	for _, h := range pick(job, byThen) {
-		hosts.Set(uint(h))
+	return s.machine.newSet(s.choose(f.pick, o.Job.Nodes, o.freeBy(start, f.hosts))...), start
+}
+
+// choose takes all free hosts of each Weight but the last that it needs.
+func (s *Stock) choose(pick picker, nodes int, free *bitset.BitSet) (hosts []int) {
+	for _, alike := range s.byWeight {
+		if alike = alike.Intersection(free); len(hosts)+int(alike.Count()) >= nodes {
+			free = alike
+			break
+		}
+		hosts = append(hosts, place.Members(alike)...)
 	}
-	return hosts, start
+	return append(pick(nodes-len(hosts), free), hosts...)
 }
 
 // span is a range of hosts, of which some are free.
-type span struct{ first, end, free int }
+type span struct{ first, free int }
 
-// bestFit appends hosts from the tightest span that holds all that are still
-// wanted, and while there is none, from the span with the most.
-func bestFit(hosts []int, want int, spans []span, free *bitset.BitSet) []int {
-	slices.SortStableFunc(spans, func(a, b span) int { return b.free - a.free })
-	for ; len(hosts) < want && len(spans) > 0; spans = spans[1:] {
-		from := spans[0]
-		for _, s := range spans {
-			if s.free < want-len(hosts) {
-				break
-			}
-			if s.free < from.free {
-				from = s
-			}
-		}
-		for h, ok := free.NextSet(uint(from.first)); ok && int(h) < from.end && len(hosts) < want; h, ok = free.NextSet(h + 1) {
-			hosts = append(hosts, int(h))
-		}
+// better reports whether a span suits a job more than another does: the tightest of those
+// that hold it, and if neither does, the larger.
+func (s span) better(other span, nodes int) bool {
+	if s.free >= nodes && other.free >= nodes {
+		return s.free < other.free
+	}
+	return s.free > other.free
+}
+
+// appendTo adds the span's free hosts until there are that many in all.
+func (s span) appendTo(hosts []int, nodes int, free *bitset.BitSet) []int {
+	h := uint(s.first)
+	for range min(s.free, nodes-len(hosts)) {
+		h, _ = free.NextSet(h)
+		hosts, h = append(hosts, int(h)), h+1
 	}
 	return hosts
 }
 
-// Flat models select/cons_tres with no topology, on nodes numbered in the order of
-// their switches: it takes the best-fitting runs of consecutive free nodes.
-func Flat() Stock {
+// consecutive takes the best-fitting runs of consecutive free hosts.
+func consecutive(nodes int, free *bitset.BitSet) (hosts []int) {
 	var runs []span
-	return func(job *Job, free *bitset.BitSet) []int {
-		runs = runs[:0]
-		for first, ok := free.NextSet(0); ok; {
-			end, found := free.NextClear(first)
-			if !found {
-				end = free.Len()
-			}
-			runs = append(runs, span{int(first), int(end), int(end - first)})
-			first, ok = free.NextSet(end)
+	hosts = make([]int, 0, nodes)
+	for first, found := free.NextSet(0); found; {
+		end, ends := free.NextClear(first)
+		if !ends {
+			end = free.Len()
 		}
-		return bestFit(make([]int, 0, job.Nodes), job.Nodes, runs, free)
+		runs = append(runs, span{int(first), int(end - first)})
+		first, found = free.NextSet(end)
 	}
-}
-
-// Tree models topology/tree: the lowest switch that holds the job, the tightest
-// of those, and under it the fewest leaves. It returns nil if the job does not fit.
-func Tree(tree *topology.Tree) Stock {
-	counts, heights := make([]int, len(tree.Groups)), make([]int, len(tree.Groups))
-	var leaves []span
-	return func(job *Job, free *bitset.BitSet) []int {
-		clear(counts)
-		top := topology.NoGroup
-		for g := len(tree.Groups) - 1; g >= 0; g-- {
-			group := &tree.Groups[g]
-			if len(group.Children) == 0 {
-				counts[g] = int(free.OnesBetween(uint(group.First), uint(group.End)))
-			}
-			if group.Parent != topology.NoGroup {
-				counts[group.Parent] += counts[g]
-				heights[group.Parent] = max(heights[group.Parent], heights[g]+1)
-			}
-			if counts[g] >= job.Nodes && (top == topology.NoGroup || cmp.Or(heights[g]-heights[top], counts[g]-counts[top]) <= 0) {
-				top = g
+	for len(hosts) < nodes {
+		best := &runs[0]
+		for i := range runs {
+			if runs[i].better(*best, nodes-len(hosts)) {
+				best = &runs[i]
 			}
 		}
-		if top == topology.NoGroup {
-			return nil
-		}
-		leaves = leaves[:0]
-		for g := top; g < len(tree.Groups) && tree.Groups[g].First < tree.Groups[top].End; g++ {
-			if group := &tree.Groups[g]; len(group.Children) == 0 && counts[g] > 0 && group.First >= tree.Groups[top].First {
-				leaves = append(leaves, span{group.First, group.End, counts[g]})
-			}
-		}
-		return bestFit(make([]int, 0, job.Nodes), job.Nodes, leaves, free)
+		hosts, best.free = best.appendTo(hosts, nodes, free), 0
 	}
-}
-
-// Tuned models Tree with a node feature for each generation, which levels 1 and 2
-// try from the fastest and the others from the slowest.
-func Tuned(tree *topology.Tree) Stock {
-	pick, slowestFirst := Tree(tree), Generations(tree)
-	fastestFirst := slices.Clone(slowestFirst)
-	slices.Reverse(fastestFirst)
-	within := bitset.New(uint(len(tree.Hosts)))
-	return func(job *Job, free *bitset.BitSet) []int {
-		order := slowestFirst
-		if job.Level < place.DefaultLevel {
-			order = fastestFirst
-		}
-		for _, generation := range order {
-			free.Copy(within)
-			if within.InPlaceIntersection(generation); int(within.Count()) >= job.Nodes {
-				return pick(job, within)
-			}
-		}
-		return pick(job, free)
-	}
-}
-
-// Generations groups hosts, slowest first, by their leaf's median rate: a feature
-// is set from what was bought, and does not follow a cable that has degraded.
-func Generations(tree *topology.Tree) (sets []*bitset.BitSet) {
-	byRate := map[float64]*bitset.BitSet{}
-	for _, leaf := range tree.Groups {
-		if len(leaf.Children) > 0 || leaf.First == leaf.End {
-			continue
-		}
-		hosts := slices.SortedFunc(slices.Values(tree.Hosts[leaf.First:leaf.End]), func(a, b topology.Host) int { return cmp.Compare(a.Gbps, b.Gbps) })
-		rate := hosts[len(hosts)/2].Gbps
-		if byRate[rate] == nil {
-			byRate[rate] = bitset.New(uint(len(tree.Hosts)))
-		}
-		byRate[rate].FlipRange(uint(leaf.First), uint(leaf.End))
-	}
-	for _, rate := range slices.Sorted(maps.Keys(byRate)) {
-		sets = append(sets, byRate[rate])
-	}
-	return sets
+	return hosts
 }

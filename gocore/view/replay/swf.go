@@ -113,7 +113,7 @@ func (s *swf) record(line swfLine) record {
 		processors = line[swfAsked]
 	}
 	nodes := math.Ceil(processors / float64(s.processorsPerNode()))
-	return record{submit: line[swfSubmit], runTime: line[swfRunTime], nodes: int(max(0, min(nodes, maxNodes+1))), limit: limitOf(line[swfLimit])}
+	return record{submit: line[swfSubmit], runTime: line[swfRunTime], nodes: int32(max(0, min(nodes, maxNodes+1))), limit: limitOf(line[swfLimit])}
 }
 
 func (s *swf) readHeader(comment string) {

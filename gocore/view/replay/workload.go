@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bits-and-blooms/bitset"
+
 	"sfabric/gocore/scheduler/flow"
+	"sfabric/gocore/scheduler/learned"
 	"sfabric/gocore/scheduler/place"
 	"sfabric/gocore/site/config"
 )
@@ -18,15 +21,51 @@ type Job struct {
 	Traffic flow.Traffic
 	Limit   time.Duration // 0 if the log has none
 	Submit  float64       // from the first job's
-	Work    float64       // run time on a perfect network
-	Nodes   int
-	// Share is the part of Work spent communicating. No scheduler is told it.
+	// Work is its run time on a perfect network. Until Machine.Actual has run, it is the logged one.
+	Work  float64
+	Nodes int
+	CPUs  int // 0 if the log has none
+	// Share is the part of Work spent communicating. No Selector is told it.
 	Share float64
 	// Submission is what sacct knows of the job; nil in other logs.
 	Submission *config.Submission
+	User       uint32
 
-	drawn bool // its level was drawn, so no configuration changes it
+	ownLevel bool // no configuration changes its level
+	logged   *logged
+
+	// From Machine.Admit. Without it, the job takes any whole hosts.
+	partition *partition
+	reach     *bitset.BitSet
+	cores     int     // on each host; 0 for all of them
+	part      float64 // of a host, that those cores are
 }
+
+// logged is where and when a log says that a job ran.
+type logged struct {
+	nodeList string
+	wait     float64 // below 0 if it is not known
+	hosts    []int   // from Machine.Admit
+}
+
+func (j *Job) loggedHosts() []int {
+	if j.logged == nil {
+		return nil
+	}
+	return j.logged.hosts
+}
+
+func (j *Job) partitionName() string {
+	if j.Submission == nil {
+		return ""
+	}
+	return j.Submission.Partition
+}
+
+func (j *Job) cpusPerNode() int { return (j.CPUs + j.Nodes - 1) / j.Nodes }
+
+// size is how many hosts' worth it takes.
+func (j *Job) size() float64 { return float64(j.Nodes) * cmp.Or(j.part, 1) }
 
 // usualLimit is a job's time limit over its run time, where the log has no limit.
 const usualLimit = 3
@@ -54,23 +93,29 @@ const shareStray = 0.4
 
 // Assume fills in what a log does not record. Jobs from sacct get their level and
 // traffic from the configuration, and the rest are drawn: levels evenly, or for all
-// jobs from mix if it is not nil. A job's share of communication strays around its level's.
-func Assume(jobs []Job, c *config.Config, mix *Mix, seed uint64) {
+// jobs from mix if it is not nil. A job's share of communication strays around the one
+// in the table, which may be nil, or else around its level's.
+func Assume(jobs []Job, c *config.Config, table *learned.Table, mix *Mix, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	patterns := []flow.Traffic{flow.AllToAll, flow.Halo, flow.AllReduce}
 	for i := range jobs {
 		job := &jobs[i]
 		job.Level = cmp.Or(mix, &Mix{1, 1, 1, 1, 1}).draw(random)
 		job.Traffic = patterns[random.IntN(len(patterns))]
-		if job.drawn = job.Submission == nil || mix != nil; job.Submission != nil {
+		if job.ownLevel = job.Submission == nil || mix != nil; job.Submission != nil {
 			terms := c.Terms(*job.Submission)
 			job.Traffic = cmp.Or(terms.Traffic, job.Traffic)
-			if !job.drawn {
+			if !job.ownLevel {
 				job.Level = terms.Level
 			}
 		}
-		job.Share = min(1, c.Placement.CommShare[job.Level-1]*(1+shareStray*(2*random.Float64()-1)))
+		job.Share = min(1, usualShare(job, c, table)*(1+shareStray*(2*random.Float64()-1)))
 	}
+}
+
+func usualShare(job *Job, c *config.Config, table *learned.Table) float64 {
+	known := cmp.Or(job.Submission, &config.Submission{})
+	return cmp.Or(table.Lookup(job.User, known.Account, known.Name, job.Level).Share, c.Placement.CommShare[job.Level-1])
 }
 
 // Synthetic makes a log in the manner of a capacity machine: sizes even in their
@@ -106,7 +151,7 @@ func Load(jobs []Job, hosts int) float64 {
 	}
 	work := 0.0
 	for _, job := range jobs {
-		work += float64(job.Nodes) * job.Work
+		work += job.size() * job.Work
 	}
 	return work / float64(hosts) / (jobs[len(jobs)-1].Submit - jobs[0].Submit)
 }

@@ -1,0 +1,159 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/scheduler/flow"
+	"sfabric/gocore/site/slurmconf"
+	"sfabric/topology"
+)
+
+// Machine is a fabric with what slurm.conf says of its hosts. Sets and slices are
+// indexed as topology.Tree.Hosts.
+type Machine struct {
+	model *flow.Model
+	tree  *topology.Tree
+	// hosts is the largest fabric, and size counts it.
+	hosts *bitset.BitSet
+	size  int
+	// topGbps is the rate of a perfect network.
+	topGbps float64
+
+	// cores is nil if it is not known, and weights if all hosts have the same.
+	cores      []int
+	weights    []uint64
+	partitions map[string]*partition
+	// wholeNodes is set if Slurm lets no two jobs share a host.
+	wholeNodes bool
+	backfill   backfillLimits
+}
+
+type partition struct {
+	hosts      *bitset.BitSet
+	wholeNodes bool
+}
+
+// backfillLimits are bf_interval and bf_window, in seconds, and bf_max_job_test.
+type backfillLimits struct {
+	interval, window float64
+	depth            int
+}
+
+// NewMachine takes the model that says how fast jobs run. With a nil conf, Slurm's defaults hold.
+func NewMachine(model *flow.Model, conf *slurmconf.Conf) *Machine {
+	tree := model.Tree()
+	largest := LargestFabric(tree)
+	m := &Machine{model: model, tree: tree, size: largest.End - largest.First, partitions: map[string]*partition{}}
+	m.hosts = m.newSet().FlipRange(uint(largest.First), uint(largest.End))
+	m.topGbps = perfectGbps(tree.Hosts[largest.First:largest.End])
+	if conf == nil {
+		m.backfill = parseBackfill("")
+		return m
+	}
+	m.backfill, m.wholeNodes = parseBackfill(conf.Get("SchedulerParameters")), conf.Get("SelectType") == "select/linear"
+	for _, host := range tree.Hosts {
+		node, _ := conf.Node(host.Name)
+		m.cores, m.weights = append(m.cores, max(node.CPUs, 1)), append(m.weights, uint64(node.Weight))
+	}
+	if slices.Min(m.weights) == slices.Max(m.weights) {
+		m.weights = nil
+	}
+	index := m.index()
+	for _, p := range conf.Partitions {
+		hosts := m.newSet()
+		for _, name := range p.Nodes {
+			if h, found := index[name]; found {
+				hosts.Set(uint(h))
+			}
+		}
+		m.partitions[p.Name] = &partition{hosts, p.OverSubscribe == "EXCLUSIVE"}
+	}
+	return m
+}
+
+// Size counts the hosts that a replay uses.
+func (m *Machine) Size() int { return m.size }
+
+// LargestFabric is the hosts that a replay uses.
+func LargestFabric(tree *topology.Tree) (largest topology.Group) {
+	for _, root := range tree.Roots {
+		if g := tree.Groups[root]; g.End-g.First > largest.End-largest.First {
+			largest = g
+		}
+	}
+	return largest
+}
+
+// perfectGbps is the fastest rate that one host in twenty reaches, and at least two
+// do. Otherwise one odd host would make every job on all the others seem slow.
+func perfectGbps(hosts []topology.Host) float64 {
+	ranked := slices.SortedFunc(slices.Values(hosts), func(a, b topology.Host) int { return cmp.Compare(b.Gbps, a.Gbps) })
+	return ranked[min(max((len(hosts)-1)/20, 1), len(hosts)-1)].Gbps
+}
+
+func parseBackfill(schedulerParameters string) backfillLimits {
+	values := map[string]int{"bf_interval": 30, "bf_window": 24 * 60, "bf_max_job_test": 500}
+	for parameter := range strings.SplitSeq(strings.ToLower(schedulerParameters), ",") {
+		key, text, _ := strings.Cut(parameter, "=")
+		if n, _ := strconv.Atoi(text); n > 0 {
+			values[key] = n
+		}
+	}
+	return backfillLimits{float64(values["bf_interval"]), 60 * float64(values["bf_window"]), values["bf_max_job_test"]}
+}
+
+func (m *Machine) newSet(hosts ...int) *bitset.BitSet {
+	set := bitset.New(uint(len(m.tree.Hosts)))
+	for _, h := range hosts {
+		set.Set(uint(h))
+	}
+	return set
+}
+
+// index finds the hosts that a replay uses by their names.
+func (m *Machine) index() map[string]int {
+	index := make(map[string]int, m.size)
+	for h := range m.hosts.EachSet() {
+		index[m.tree.Hosts[h].Name] = int(h)
+	}
+	return index
+}
+
+// Notes says in sentences what is assumed of the machine.
+func (m *Machine) Notes() (notes []string) {
+	if others := len(m.tree.Hosts) - m.size; others > 0 {
+		notes = append(notes, fmt.Sprintf("%d hosts have no cable to the largest fabric and were left out.", others))
+	}
+	if fastest := m.model.TopGbps(); fastest > m.topGbps {
+		notes = append(notes, fmt.Sprintf("A few hosts have up to %.0f Gb/s; they are too few to define the perfect network, and count as %.0f.", fastest, m.topGbps))
+	}
+	return notes
+}
+
+// Generations groups hosts, slowest first, by their leaf's median rate: a feature
+// is set from what was bought, and does not follow a cable that has degraded.
+func Generations(tree *topology.Tree) (sets []*bitset.BitSet) {
+	byRate := map[float64]*bitset.BitSet{}
+	for _, leaf := range tree.Groups {
+		if len(leaf.Children) > 0 || leaf.First == leaf.End {
+			continue
+		}
+		hosts := slices.SortedFunc(slices.Values(tree.Hosts[leaf.First:leaf.End]), func(a, b topology.Host) int { return cmp.Compare(a.Gbps, b.Gbps) })
+		rate := hosts[len(hosts)/2].Gbps
+		if byRate[rate] == nil {
+			byRate[rate] = bitset.New(uint(len(tree.Hosts)))
+		}
+		byRate[rate].FlipRange(uint(leaf.First), uint(leaf.End))
+	}
+	for _, rate := range slices.Sorted(maps.Keys(byRate)) {
+		sets = append(sets, byRate[rate])
+	}
+	return sets
+}
