@@ -67,7 +67,7 @@ func TestWebMapAgreesWithCheckAndSinfo(t *testing.T) {
 	}
 	b.sees("#figures", "4 switches", "9 nodes", "9 free")
 	b.shoot("faults")
-	for name, says := range map[string]string{"leaf4": "missing since", "n8": "missing from the last discovery", "leaf1": "has 2 uplinks", "n9": "not on the map"} {
+	for name, says := range map[string]string{"leaf4": "missing since", "n8": "broken, so jobs avoid it", "n7": "leaf4: missing since", "leaf1": "has 2 uplinks", "n9": "not on the map"} {
 		b.enter("#search", name+"\r")
 		b.sees("#pick", name, says)
 	}

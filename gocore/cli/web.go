@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -102,14 +103,15 @@ func findWebSite(reloader *config.Reloader) (web.Site, error) {
 func followStore(cmd *cobra.Command, src *source) func(*slurmconf.Conf) (*stored.Site, error) {
 	var site *stored.Site
 	var loaded stamp.File
+	var logs stored.LogStamps
 	return func(*slurmconf.Conf) (*stored.Site, error) {
-		now := stamp.Of(src.db)
-		if site != nil && (src.from != "" || now == loaded) {
+		now, logsNow := stamp.Of(src.db), stored.StampLogs(src.db)
+		if site != nil && (src.from != "" || now == loaded && logsNow == logs && !site.Health.Expired(time.Now())) {
 			return site, nil
 		}
 		fresh, err := src.load(cmd)
 		if err == nil {
-			site, loaded = fresh, now
+			site, loaded, logs = fresh, now, logsNow
 		}
 		return fresh, err
 	}

@@ -48,8 +48,8 @@ const (
 	Broken
 )
 
-// None is the index of no cable, or no host.
-const None = -1
+// None is the index of no cable, group or host.
+const None = topology.NoGroup
 
 // Problem is one thing that is wrong.
 type Problem struct {
@@ -60,6 +60,8 @@ type Problem struct {
 	Subject, Detail string
 	// Cable is an index of Fabric.Cables, or None.
 	Cable int
+	// Group is the one whose switch or uplink it is on, as an index of Tree.Groups, or None.
+	Group int
 	// Hosts are on it or behind it, as ascending indexes of Tree.Hosts. Problems share these slices.
 	Hosts []int
 	// Uplinks is set if it lies on the way out of a group, so that a job within Hosts does not cross it.

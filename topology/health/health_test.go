@@ -85,8 +85,7 @@ func TestADiscoveryAlone(t *testing.T) {
 		{"an unknown rate", "a: n1 n2@???", "unknown-rate:"},
 
 		{"one uplink of twelve is out", leaves + "s: a*12 b*12 c*11", "lopsided-uplinks:"},
-		{"half are out", leaves + "s: a*12 b*12 c*6", "lopsided-uplinks:"},
-		{"most are out", leaves + "s: a*12 b*12 c*5", "lopsided-uplinks: n[5-6]"},
+		{"a leaf is built thin", leaves + "s: a*12 b*12 c*2", "lopsided-uplinks:"},
 		{"all are out", leaves + "s: a b", "no-uplinks: n[5-6]"},
 		{"a switch apart, with other hosts", leaves + "d: gpu1 gpu2\ns: a b c", ":"},
 		{"only lone switches", leaves, ":"},

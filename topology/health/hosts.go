@@ -88,7 +88,7 @@ func (j *judge) missingHosts(hosts []rails) {
 	}
 	add := func(hosts []int, grade Grade, detail string) {
 		if len(hosts) > 0 {
-			j.add(Problem{Kind: MissingHost, Grade: grade, Subject: topology.HostList(j.Names(hosts)), Detail: detail, Cable: None, Hosts: hosts})
+			j.add(Problem{Kind: MissingHost, Grade: grade, Subject: topology.HostList(j.Names(hosts)), Detail: detail, Cable: None, Group: None, Hosts: hosts})
 		}
 	}
 	for _, hosts := range append(known, gone) {
@@ -124,6 +124,6 @@ func (j *judge) missingRails(hosts []rails) {
 		if r.lost != None {
 			detail += "; the last discovery lacks " + j.fabric.CableLabel(j.fabric.Cables[r.lost])
 		}
-		j.add(Problem{Kind: MissingRail, Grade: Broken, Subject: j.Tree.Hosts[h].Name, Detail: detail, Cable: r.lost, Hosts: j.allHosts[h : h+1 : h+1]})
+		j.add(Problem{Kind: MissingRail, Grade: Broken, Subject: j.Tree.Hosts[h].Name, Detail: detail, Cable: r.lost, Group: None, Hosts: j.allHosts[h : h+1 : h+1]})
 	}
 }

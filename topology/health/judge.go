@@ -97,7 +97,7 @@ func (j *judge) lowerEnd(c topology.Cable) int32 {
 // An uplink of a leaf breaks the leaf's hosts if it is severe, and no other trunk breaks any.
 func (j *judge) onCable(cable int, kind Kind, detail string, severe bool) Problem {
 	c := j.fabric.Cables[cable]
-	p := Problem{Kind: kind, Grade: Degraded, Subject: j.fabric.CableLabel(c), Detail: detail, Cable: cable}
+	p := Problem{Kind: kind, Grade: Degraded, Subject: j.fabric.CableLabel(c), Detail: detail, Cable: cable, Group: None}
 	for _, end := range []topology.End{c.A, c.B} {
 		if h := j.hostOf[end.Device]; h != None && !slices.Contains(p.Hosts, h) {
 			p.Grade, p.Hosts = Broken, append(p.Hosts, h)
@@ -113,7 +113,7 @@ func (j *judge) onCable(cable int, kind Kind, detail string, severe bool) Proble
 // behind gives a problem the hosts that need a switch's uplinks.
 func (j *judge) behind(p *Problem, device int32, severe bool) {
 	g := j.Tree.Groups[j.groupOf[device]]
-	p.Hosts, p.Uplinks = j.hostsOf(g), true
+	p.Group, p.Hosts, p.Uplinks = j.groupOf[device], j.hostsOf(g), true
 	if severe && len(g.Children) == 0 {
 		p.Grade = Broken
 	}

@@ -12,7 +12,7 @@ func (j *judge) missingSwitches() {
 	for i, d := range j.fabric.Devices {
 		if d.Kind == topology.Switch && d.MissingSince != 0 {
 			j.add(Problem{
-				Kind: MissingSwitch, Grade: Broken, Subject: j.fabric.Label(int32(i)), Cable: None, Hosts: j.hostsOn(i),
+				Kind: MissingSwitch, Grade: Broken, Subject: j.fabric.Label(int32(i)), Cable: None, Group: j.groupOf[i], Hosts: j.hostsOn(i),
 				Detail: "missing since " + time.Unix(d.MissingSince, 0).Format(time.DateTime),
 			})
 		}
@@ -20,7 +20,7 @@ func (j *judge) missingSwitches() {
 	for _, log := range j.evidence.Logs {
 		for _, lost := range log.LostSwitches {
 			j.add(Problem{
-				Kind: MissingSwitch, Grade: Degraded, Subject: lost.Name, Cable: None,
+				Kind: MissingSwitch, Grade: Degraded, Subject: lost.Name, Cable: None, Group: None,
 				Detail: "missing since " + lost.Since.Local().Format(time.DateTime) + "; no host hung on it",
 			})
 		}
@@ -51,7 +51,7 @@ func (j *judge) cutOffLeaves() {
 	for _, g := range alone {
 		if len(g.Switches) > 0 && slices.ContainsFunc(j.Tree.Hosts[g.First:g.End], func(h topology.Host) bool { return trunked[buildOf(h)] }) {
 			j.add(Problem{
-				Kind: NoUplinks, Grade: Broken, Subject: j.fabric.SwitchesLabel(g.Switches), Cable: None, Hosts: j.hostsOf(g),
+				Kind: NoUplinks, Grade: Broken, Subject: j.fabric.SwitchesLabel(g.Switches), Cable: None, Group: j.groupOf[g.Switches[0]], Hosts: j.hostsOf(g),
 				Detail: "has no uplinks, so its hosts reach no others",
 			})
 		}
@@ -59,7 +59,7 @@ func (j *judge) cutOffLeaves() {
 	for _, u := range j.Tree.Unused {
 		if u.CutOff {
 			j.add(Problem{
-				Kind: CutOffRail, Grade: Broken, Subject: j.fabric.SwitchesLabel(u.Switches), Cable: None, Hosts: j.hostsOn(u.Switches...),
+				Kind: CutOffRail, Grade: Broken, Subject: j.fabric.SwitchesLabel(u.Switches), Cable: None, Group: None, Hosts: j.hostsOn(u.Switches...),
 				Detail: fmt.Sprintf("has no uplinks, so %s are priced without that rail; a job that sends over it to other leaves will hang", topology.HostList(u.Hosts)),
 			})
 		}

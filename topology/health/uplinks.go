@@ -13,7 +13,6 @@ type fan struct {
 	device int32
 	hosts  int // in its group
 	cables int
-	gbps   float64
 	peers  map[int32]int // cables to each switch
 }
 
@@ -41,7 +40,6 @@ func (j *judge) fans(g topology.Group) (row []fan) {
 			}
 			if peer := j.Tree.Groups[j.groupOf[c.B.Device]]; peer.First < g.First || peer.End > g.End {
 				up.cables++
-				up.gbps += c.Rate.Gbps
 				up.peers[c.B.Device]++
 			}
 		}
@@ -61,7 +59,7 @@ func (j *judge) compareFans(row []fan) {
 		return commonest(seen)
 	}
 	cables, peers := usual(func(up fan) int { return up.cables }), usual(func(up fan) int { return len(up.peers) })
-	hosts, gbps := usual(func(up fan) int { return up.hosts }), usual(func(up fan) int { return int(up.gbps) })
+	hosts := usual(func(up fan) int { return up.hosts })
 	for _, up := range row {
 		spread := slices.Sorted(maps.Values(up.peers))
 		p := Problem{Kind: LopsidedUplinks, Grade: Degraded, Cable: None}
@@ -78,8 +76,8 @@ func (j *judge) compareFans(row []fan) {
 			continue
 		}
 		p.Subject = j.fabric.Label(up.device)
-		// Routes go round a cable that is out, so a leaf is only thinner until most are.
-		j.behind(&p, up.device, 2*up.cables < cables && 2*up.gbps < float64(gbps))
+		// Routes go round a cable that is out, and some leaves are built thin. Placement prices what is left.
+		j.behind(&p, up.device, false)
 		j.add(p)
 	}
 }

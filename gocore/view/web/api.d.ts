@@ -35,7 +35,7 @@ interface Group {
 
 interface Spot { name: string; part: '' | 'host' | 'switch' | 'uplink'; group: number; hosts: number[] | null }
 
-interface Fault extends Spot { kind: string; problem: string; fix: string }
+interface Fault extends Spot { kind: string; problem: string; fix: string; avoided: number[] | null }
 
 interface Job { id: string; label: string; name: string; user: string; state: string; qos: string; nodes: number }
 

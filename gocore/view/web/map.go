@@ -35,15 +35,15 @@ type group struct {
 
 // newMap also returns what finds things on the map.
 func newMap(site *stored.Site) (*Map, *gazetteer) {
-	f, naming, tree := site.Fabric, site.Naming, site.Tree
-	m := &Map{Counts: f.Counts(), Unnamed: len(tree.Hosts) == 0}
-	findings := check.Report(site, check.Fabric(site), time.Now())
+	f, drawn := site.Fabric, *site
+	m := &Map{Counts: f.Counts(), Unnamed: len(site.Tree.Hosts) == 0}
 	if m.Unnamed {
-		naming = f.NamingByGUID()
-		tree = f.Tree(naming)
+		drawn.Naming = f.NamingByGUID()
+		drawn.Judge(time.Now())
 	}
-	ports, spots := f.Ports(), newGazetteer(f, naming, tree)
-	m.Roots, m.Faults = tree.Roots, spots.locate(findings)
+	tree := drawn.Tree
+	ports, spots := f.Ports(), newGazetteer(f, drawn.Naming, tree)
+	m.Roots, m.Faults = tree.Roots, spots.locate(check.Report(&drawn, check.Fabric(site), time.Now()))
 	m.addHosts(tree, ports, spots.hostOf)
 	for _, g := range tree.Groups {
 		rates := topology.Tally{}

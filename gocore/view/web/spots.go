@@ -8,6 +8,7 @@ import (
 
 	"sfabric/gocore/view/check"
 	"sfabric/topology"
+	"sfabric/topology/health"
 	"sfabric/topology/hostlist"
 )
 
@@ -37,6 +38,8 @@ type fault struct {
 	Kind    string `json:"kind"`
 	Problem string `json:"problem"`
 	Fix     string `json:"fix"`
+	// Avoided lists the hosts that it makes every job's last resort.
+	Avoided []int `json:"avoided"`
 }
 
 // gazetteer knows the spot of each device and cable.
@@ -113,30 +116,39 @@ func (g *gazetteer) hardware() iter.Seq[spot] {
 	}
 }
 
-// locate keeps the findings that need action, and puts the rarest kinds first so
-// that hundreds of slow cables do not bury a dead switch.
+// locate keeps the findings that need action or that jobs avoid, and puts the rarest
+// kinds first so that hundreds of slow cables do not bury a dead switch.
 func (g *gazetteer) locate(findings []check.Entry) []fault {
-	findings = slices.DeleteFunc(findings, func(f check.Entry) bool { return f.Severity == check.Notice })
-	spots, ofKind := map[string]spot{}, map[string]int{}
+	faults, ofKind := []fault{}, map[string]int{}
 	for _, f := range findings {
-		spots[f.Subject] = g.onHostList(f.Subject)
+		if f.Severity == check.Notice && f.Avoided == "" {
+			continue
+		}
+		found := fault{spot: g.spotOf(f), Kind: f.Kind, Problem: f.Problem, Fix: f.Fix}
+		if f.Avoided != "" {
+			found.Avoided = f.Source.Hosts
+		}
+		if f.Known != nil {
+			found.Problem += " (acknowledged)"
+		}
+		faults = append(faults, found)
 		ofKind[f.Kind]++
-	}
-	for at := range g.hardware() {
-		if _, wanted := spots[at.Name]; wanted {
-			spots[at.Name] = at
-		}
-	}
-	faults := []fault{}
-	for _, f := range findings {
-		at := spots[f.Subject]
-		if at.Part == switchPart && strings.Contains(f.Kind, "uplink") {
-			at = g.onGroup(at.Name, uplinkPart, at.Group)
-		}
-		faults = append(faults, fault{at, f.Kind, f.Problem, f.Fix})
 	}
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(ofKind[a.Kind], ofKind[b.Kind]) })
 	return faults
+}
+
+func (g *gazetteer) spotOf(f check.Entry) spot {
+	switch p := f.Source; {
+	case p == nil:
+		return g.onHostList(f.Subject)
+	case p.Uplinks:
+		return g.onGroup(f.Subject, uplinkPart, p.Group)
+	case p.Group != health.None:
+		return g.onGroup(f.Subject, switchPart, p.Group)
+	default:
+		return g.onHosts(f.Subject, p.Hosts...)
+	}
 }
 
 func (g *gazetteer) onHostList(list string) spot {

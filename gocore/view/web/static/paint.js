@@ -35,7 +35,7 @@ class Painter {
     this.layout = layout;
     this.theme = theme();
     const { faults } = scene.map, groupsWith = (/** @type {string} */ part) => new Set(faults.filter((f) => f.part === part).map((f) => f.group));
-    this.sickHosts = new Set(faults.flatMap((fault) => fault.hosts ?? []));
+    this.sickHosts = new Set(faults.flatMap((fault) => fault.avoided ?? fault.hosts ?? []));
     this.sickSwitches = groupsWith('switch');
     this.sickUplinks = groupsWith('uplink');
   }

@@ -42,24 +42,28 @@ export function neighbour(map, spot, key) {
 /** @param {Scene} scene @param {Spot} spot */
 export function describe(scene, spot) {
   const own = scene.map.faults.filter((fault) => fault.name === spot.name);
-  const faults = own.length ? own : scene.map.faults.filter((fault) => touches(fault, spot));
+  const faults = [...own, ...scene.map.faults.filter((fault) => fault.name !== spot.name && touches(fault, spot))];
   return [
     el('b', spot.name),
     spot.part ? facts(spot.hosts ? hostFacts(scene, spot.hosts, spot.group) : groupFacts(scene, spot.group)) : '',
     spot.part || own.length ? '' : el('p.muted', 'It is not on the map.'),
-    ...faults.slice(0, MOST_FAULTS).map((fault) => el('p.bad', own.length ? fault.problem : `${fault.name}: ${fault.problem}`)),
+    ...faults.slice(0, MOST_FAULTS).map((fault) => el('p.bad', own.includes(fault) ? fault.problem : `${fault.name}: ${fault.problem}`)),
     own.length ? el('p.muted', `Fix: ${own[0].fix}.`) : '',
   ];
 }
 
 /** @param {Fault} fault @param {Spot} spot */
-const touches = (fault, spot) => (spot.hosts ? fault.hosts?.includes(spot.hosts[0]) : spot.part && fault.part && !fault.hosts && fault.group === spot.group);
+const touches = (fault, spot) => (spot.hosts ? (fault.avoided ?? fault.hosts)?.includes(spot.hosts[0]) : spot.part && fault.part && !fault.hosts && fault.group === spot.group);
 
 /** @param {Scene} scene @param {number[]} hosts @param {number} leaf @returns {[string, string | undefined][]} */
 function hostFacts({ map, letters }, hosts, leaf) {
   const [host] = hosts;
   if (hosts.length > 1) return [['Nodes', count(hosts.length)]];
-  return [['State', STATES.get(letters[host])], ['Cables', `${map.speeds[host]} ${count(map.gbps[host])} Gb/s`], ['Leaf', map.groups[leaf].name]];
+  const avoided = map.faults.some((fault) => fault.avoided?.includes(host));
+  return [
+    ['State', STATES.get(letters[host])], ['Cables', `${map.speeds[host]} ${count(map.gbps[host])} Gb/s`], ['Leaf', map.groups[leaf].name],
+    ['Health', avoided ? 'broken, so jobs avoid it' : ''],
+  ];
 }
 
 /** @param {Scene} scene @param {number} index @returns {[string, string][]} */
