@@ -76,6 +76,8 @@ func (s Source) now(ctx context.Context, id history.JobID, viewer Viewer) (*Now,
 type activeJobs map[uint32]string
 
 func askActive(ctx context.Context) activeJobs {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // squeue would try a silent slurmctld for a minute
+	defer cancel()
 	rows, err := slurm.Client{}.Queue(ctx, []string{"JobID", "NodeList"}, "--states=RUNNING,CONFIGURING")
 	if err != nil {
 		return nil
