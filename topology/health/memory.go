@@ -122,9 +122,10 @@ func (r Recorder) Counters(reading *Reading, began time.Time) {
 	r.Log.CountersFailure, r.Log.Saturated = "", nil
 	for _, guid := range switches {
 		s, ports := r.Memory.of(guid), reading.Ports[guid]
-		// A switch with nothing to print looks like one that did not answer. And where two
-		// runs overlap, the later may bring the older counts, which would look like a reset.
-		if (ports != nil || complete) && !(s.Read.After(began) && !s.Read.After(r.Now)) {
+		// Where two runs overlap, the later may bring the older counts, which would look like a reset.
+		overlaps := s.Read.After(began) && !s.Read.After(r.Now)
+		// A switch with nothing to print looks like one that did not answer.
+		if answered := ports != nil || complete; answered && !overlaps {
 			r.readSwitch(guid, ports, complete, allowed, troubles)
 		}
 		for _, number := range slices.Sorted(maps.Keys(s.Ports)) {
