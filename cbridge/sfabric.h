@@ -50,9 +50,7 @@ typedef struct {
 /* Package policy has the same values for these four, and says what each means. */
 typedef enum { SFABRIC_RUN_NOW, SFABRIC_RESERVE, SFABRIC_WHEN, SFABRIC_EVER } sfabric_question_t;
 typedef enum { SFABRIC_NO_VICTIMS, SFABRIC_NO_WORSE_VICTIMS, SFABRIC_ANY_VICTIMS } sfabric_preemption_t;
-typedef enum {
-	SFABRIC_NOBODY, SFABRIC_LATER_ALIKE, SFABRIC_REST_OF_FAMILY, SFABRIC_WHOLE_FAMILY
-} sfabric_step_aside_t;
+typedef enum { SFABRIC_NOBODY, SFABRIC_LATER_ALIKE, SFABRIC_WHOLE_FAMILY } sfabric_step_aside_t;
 enum {
 	SFABRIC_INTERACTIVE = 1 << 0,
 	SFABRIC_HETEROGENEOUS = 1 << 1,

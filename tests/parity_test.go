@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"sfabric/gocore/scheduler/history"
 	"sfabric/tests/cluster"
 )
 
@@ -167,9 +168,9 @@ func TestParityWithConsTres(t *testing.T) {
 	} {
 		t.Run(site.name, func(t *testing.T) {
 			t.Parallel()
-			options := cluster.Options{Nodes: unlikeNodes, Conf: site.conf}
+			options := cluster.Options{Nodes: unlikeNodes, Conf: site.conf, Files: map[string]string{"fabric.toml": "patience = '0s'\n"}}
 			if site.topology != "" {
-				options.Files = map[string]string{"topology.conf": site.topology}
+				options.Files["topology.conf"] = site.topology
 			}
 			if cluster.Version() < site.since {
 				t.Skipf("needs Slurm %s", site.since)
@@ -184,7 +185,7 @@ func TestParityWithConsTres(t *testing.T) {
 
 func (tw twins) compare(t *testing.T, rng *rand.Rand, jobs int) {
 	var pinned [][2]string
-	started, proposed := 0, 0
+	started, misjudged := 0, 0
 	for range jobs {
 		if len(pinned) > 9 {
 			tw.cancel(pinned[0][0], pinned[0][1])
@@ -212,10 +213,14 @@ func (tw twins) compare(t *testing.T, rng *rand.Rand, jobs int) {
 			t.Errorf("%v: only cons_tres starts it", r.options)
 		} else if a != "" {
 			stock, ours := tw.stock.Job(a), tw.ours.Job(b)
-			if started++; !strings.Contains(ours["SystemComment"], "cons_tres") {
-				proposed++
-			} else {
-				t.Logf("%v: %s", r.options, ours["SystemComment"])
+			// offer.c's estimate was too high if cons_tres refused the proposal, and too low if there was none.
+			switch comment := ours["SystemComment"]; {
+			case strings.Contains(comment, history.Causes[history.OwnLayout]):
+			case strings.Contains(comment, "cons_tres"):
+				started, misjudged = started+1, misjudged+1
+				t.Logf("%v: %s", r.options, comment)
+			default:
+				started++
 			}
 			if lack := r.unmet(tw.ours, ours); lack != "" && r.unmet(tw.stock, stock) == "" {
 				t.Errorf("%v lacks %s: %v", r.options, lack, ours)
@@ -223,9 +228,9 @@ func (tw twins) compare(t *testing.T, rng *rand.Rand, jobs int) {
 		}
 		tw.cancel(a, b)
 	}
-	t.Logf("%d of %d jobs started, %d on sfabric's proposal", started, jobs, proposed)
-	if proposed == 0 {
-		t.Error("cons_tres placed every job, so the test shows nothing")
+	t.Logf("of %d jobs, %d started that sfabric may lay out, and it misjudged %d", jobs, started, misjudged)
+	if 5*misjudged > started || started < jobs/4 && !strings.HasSuffix(t.Name(), "block") {
+		t.Error("cons_tres placed too many of the jobs")
 	}
 	expectLogged(t, tw.ours, "error: sfabric", 0)
 }

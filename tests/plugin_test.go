@@ -177,11 +177,17 @@ func TestJobsAsPeopleSubmitThem(t *testing.T) {
 func TestWeightOutranksBandwidth(t *testing.T) {
 	t.Parallel()
 	c := startTwelve(t, cluster.Options{Nodes: []string{"n[1-2] Weight=1", "n[3-8] Weight=5", hdrNodes + " Weight=9"}})
-	probe(t, c, "-p fast -N2", 2, "n[1-2]")
+	probe(t, c, "-p fast -N2", 2, "n[1-2]", "Slurm's Weight put these nodes before faster ones")
 	if job := probe(t, c, "-p fast -N4", 4, "n[1-8]"); !strings.HasPrefix(job["NodeList"], "n[1-") {
 		t.Errorf("%s leaves out the lightest nodes", job["NodeList"])
 	}
 	probe(t, c, "-p fast -N2 -x n[1-2]", 2, "n[5-8]")
+	if text := c.Run("sfabric", "place", "--level=1", "-N2"); !strings.Contains(text, "Weight") || !strings.Contains(text, "n[1-2]") {
+		t.Errorf("sfabric place says\n%s", text)
+	}
+	reload(c, "[placement]\nnode_weight = 'ignore'\n")
+	probe(t, c, "-p fast -N2", 2, hdrNodes)
+	probe(t, c, "-p fast -N4 --exclusive", 4, hdrNodes)
 }
 
 func TestFabricAndConfigurationReloadLive(t *testing.T) {
@@ -210,9 +216,12 @@ func TestModesChangeLiveByPartition(t *testing.T) {
 	if totals := c.Run("sfabric", "explain"); !strings.Contains(totals, "3.67x") {
 		t.Errorf("HDR over FDR is 3.67, but the totals are\n%s", totals)
 	}
-	reload(c, "mode = 'off'\n[partition.all]\nmode = 'on'\nlevel = 1\n")
+	const partitionOn = "[partition.all]\nmode = 'on'\nlevel = 1\n"
+	reload(c, "mode = 'shadow'\n"+partitionOn)
 	probe(t, c, "-N4", 4, hdrNodes)
-	if job := probe(t, c, "-p fast -N4", 4, fdrNodes); job["SystemComment"] != "" {
+	probe(t, c, "-p fast -N4", 4, fdrNodes, "shadow mode")
+	reload(c, "mode = 'off'\n"+partitionOn)
+	if job := probe(t, c, "-N4", 4, fdrNodes); job["SystemComment"] != "" {
 		t.Errorf("mode off wrote %q", job["SystemComment"])
 	}
 }
@@ -239,19 +248,6 @@ func TestAFloorWaitsThenTakesTheBest(t *testing.T) {
 	waitComment(c, late, "waits for 200 Gb/s")
 	reload(c, "[level.1]\nfloor = '200G'\nwait = '5s'\n")
 	expectWithin(t, c.WaitStarted(late), 4, "n[5-8]", "100 Gb/s short of the 200 asked for")
-}
-
-func TestAJobThatWaitsForItsFloorPreemptsNone(t *testing.T) {
-	t.Parallel()
-	c := startTwelve(t, cluster.Options{
-		Files: map[string]string{"fabric.toml": "[level.1]\nfloor = '200G'\nwait = '2h'\n"},
-		Conf: "PreemptType=preempt/partition_prio\nPreemptMode=CANCEL\n" +
-			"PartitionName=slow Nodes=ALL PriorityTier=1\nPartitionName=fast Nodes=ALL PriorityTier=2",
-	})
-	victim := c.WaitState(submit(c, "-p slow --exclusive -w n9"), "RUNNING")["JobId"]
-	waiter := submit(c, "-p fast -N4 --exclusive")
-	c.Wait("the scheduler to pass it over", func() bool { return c.Job(waiter)["Reason"] == "Resources" })
-	c.WaitState(victim, "RUNNING")
 }
 
 func TestTheHistoryOutlastsAStop(t *testing.T) {

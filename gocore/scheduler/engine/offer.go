@@ -78,6 +78,9 @@ func (m *nodeMap) fill(q *policy.Query, offers []Offer) {
 			q.Weight = m.weight
 		}
 	}
+	if q.Min <= 1 && q.Want <= 1 && first != nil && first.EmptyRoom >= 2 {
+		q.Portion = 1 / float64(first.EmptyRoom)
+	}
 	if q.Room = m.room; tooSmall {
 		q.EmptyRoom = m.emptyRoom
 	}

@@ -16,6 +16,8 @@ type filler struct {
 	among, required *bitset.BitSet
 	taken           []int
 	cableSlowdown   float64
+	// byRoutes is set if the load on the routes picks among a leaf's hosts.
+	byRoutes bool
 }
 
 func (m *Machine) newFiller(r *Request, among, required *bitset.BitSet) *filler {

@@ -8,8 +8,8 @@ import (
 	"sfabric/topology"
 )
 
-// maxClasses bounds the search. On a fabric with more host rates, near ones share a class.
-const maxClasses = 10
+// MostClasses bounds the search. On a fabric with more host rates, near ones share a class.
+const MostClasses = 10
 
 // Layout indexes a tree's hosts by speed. It is immutable.
 type Layout struct {
@@ -59,7 +59,7 @@ func classRates(tree *topology.Tree) []float64 {
 				classes = append(classes, rate)
 			}
 		}
-		if len(classes) <= maxClasses {
+		if len(classes) <= MostClasses {
 			slices.Reverse(classes)
 			return classes
 		}

@@ -13,8 +13,8 @@ type Machine struct {
 	summed *flow.Network
 	// cables has single cables, and is nil under adaptive routing.
 	cables *flow.Network
-	// guessed is set if its routes are a guess.
-	guessed bool
+	// staticChance is 0 under adaptive routing, 1 with known routes, and in between if they are a guess.
+	staticChance float64
 }
 
 // NewMachine returns an idle machine. Unless routing is adaptive it prices single
@@ -24,9 +24,9 @@ func NewMachine(tree *topology.Tree, s Settings, adaptive bool) *Machine {
 	switch {
 	case adaptive:
 	case tree.Routes != nil:
-		m.cables = flow.NewNetwork(flow.Routed(tree))
+		m.cables, m.staticChance = flow.NewNetwork(flow.Routed(tree)), 1
 	default:
-		m.cables, m.guessed = flow.NewNetwork(flow.Guessed(tree)), true
+		m.cables, m.staticChance = flow.NewNetwork(flow.Guessed(tree)), guessTrust
 	}
 	return m
 }
@@ -65,7 +65,7 @@ func (m *Machine) End(id uint32) {
 func (m *Machine) Model() *flow.Model { return m.reported().Model }
 
 func (m *Machine) reported() *flow.Network {
-	if m.cables == nil || m.guessed {
+	if m.staticChance < 1 {
 		return m.summed
 	}
 	return m.cables

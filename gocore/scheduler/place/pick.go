@@ -16,7 +16,7 @@ func (f *filler) pick(leaves []offer) []int {
 		if f.r.HostCost != nil || f.r.Shared != nil {
 			slices.SortStableFunc(free, f.r.compareHosts)
 		}
-		if f.cables != nil && len(leaves) > 1 && len(free) > leaf.hosts {
+		if f.byRoutes && len(leaves) > 1 && len(free) > leaf.hosts {
 			// All routes are looked at from the first leaf, so that they meet on its uplinks.
 			from := leaves[0].group
 			if i == 0 {

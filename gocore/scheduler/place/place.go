@@ -24,7 +24,7 @@ func (m *Machine) Place(r *Request) (Decision, bool) {
 	slices.SortStableFunc(sets, r.compare)
 	var best priced
 	var rivals []priced
-	var classShown [maxClasses]bool
+	var classShown [MostClasses]bool
 	for i, p := range sets {
 		if i > 0 && r.compare(p, best) >= 0 && (classShown[p.class] || len(rivals) >= runnersUp) {
 			continue
@@ -36,6 +36,9 @@ func (m *Machine) Place(r *Request) (Decision, bool) {
 		} else {
 			rivals = append(rivals, p)
 		}
+	}
+	if r.Thorough {
+		best = m.improve(r, best)
 	}
 	return Decision{best.hosts, m.describe(best), m.describeRivals(r, best, rivals)}, true
 }

@@ -15,6 +15,8 @@ type priced struct {
 	cost  Cost
 	total float64
 	gbps  float64
+	// linkCost is the part of total that addLinks has added.
+	linkCost float64
 	// class is the slowest among the hosts, and slowest a host at their lowest rate.
 	class, slowest int
 	// link sets the rate, unless it is flow.NoLink.
@@ -28,6 +30,9 @@ type span struct {
 	where int
 	// leftOver sums, over the hosts, the share of each group above them that stays free.
 	leftOver float64
+	// Of its leaves, shared counts those that have other hosts too, and others sums
+	// those hosts' share. broken counts such hosts on leaves that were wholly free.
+	shared, others, broken float64
 }
 
 // Price prices any hosts, in ascending order, as if the job were to start there now.
@@ -58,7 +63,7 @@ func (m *Machine) price(r *Request, hosts []int) priced {
 	nodes := float64(len(hosts))
 	p.cost = m.CostAt(r.Job, len(hosts), p.gbps, hostPrices/nodes)
 	p.cost.Locality = (quietValue + r.Value()) * (leafPrice*math.Log2(float64(p.span.leaves)) + podPrice*math.Log2(float64(p.span.pods)))
-	p.cost.Fragmentation = (fitPrice*p.span.leftOver + openPrice*opened) / nodes
+	p.cost.Fragmentation = (fitPrice*p.span.leftOver + openPrice*opened + m.staticChance*(sharePrice*p.span.shared+breakPrice*p.span.broken)) / nodes
 	p.cost.Hosts = unfitness / nodes
 	p.total = p.cost.Total()
 	return p
@@ -79,25 +84,22 @@ func (m *Machine) addLinks(r *Request, p priced) priced {
 	if p.span.leaves == 1 {
 		return p
 	}
-	add := func(network *flow.Network, trust float64) flow.Outcome {
-		o, nodes := network.Try(r.On(p.hosts)), float64(len(p.hosts))
-		p.cost.Slowdown += trust * r.Value() * o.LinkSlowdown
-		p.cost.Harm += trust * o.Harm / nodes
-		if network != m.summed {
-			trust /= 2 // it counts the way down too
+	nodes := float64(len(p.hosts))
+	add := func(network *flow.Network, chance, loadPrice float64) {
+		if chance == 0 {
+			return
 		}
-		p.cost.Fragmentation += trust * (loadPrice*o.Load + crowdPrice*o.Crowding) / nodes
-		return o
+		o := network.Try(r.On(p.hosts))
+		p.cost.Slowdown += chance * r.Value() * o.LinkSlowdown
+		p.cost.Harm += chance * o.Harm / nodes
+		p.cost.Fragmentation += chance * (loadPrice*o.Load + crowdPrice*o.Crowding) / nodes
+		if network == m.reported() && o.Bottleneck != flow.NoLink {
+			p.gbps, p.link = m.summed.TopGbps()/o.Slowdown, o.Bottleneck
+		}
 	}
-	trust := 1.0
-	if m.guessed {
-		add(m.cables, guessTrust)
-		trust -= guessTrust
-	}
-	if o := add(m.reported(), trust); o.Bottleneck != flow.NoLink {
-		p.gbps, p.link = m.summed.TopGbps()/o.Slowdown, o.Bottleneck
-	}
-	p.total = p.cost.Total()
+	add(m.summed, 1-m.staticChance, uplinkPrice)
+	add(m.cables, m.staticChance, cablePrice*p.span.others/float64(p.span.leaves))
+	p.total, p.linkCost = p.cost.Total(), p.cost.Total()-p.total
 	return p
 }
 
@@ -111,22 +113,33 @@ func (m *Machine) spanOf(r *Request, hosts []int) span {
 				break
 			}
 			inside, _ := slices.BinarySearch(hosts[i:], group.End)
+			size, free := group.End-group.First, max(0, m.CountUnder(g, r.Free)-inside)
 			if inside == len(hosts) && s.where == topology.NoGroup {
 				s.where = g
 			}
 			if m.heights[g] == 0 {
-				s.leaves++
+				s.addLeaf(inside, free, size)
 			} else if inside < len(hosts) {
 				s.pods++
 			}
 			if group.Parent != topology.NoGroup {
-				free := max(0, m.CountUnder(g, r.Free)-inside)
-				s.leftOver += float64(inside*free) / float64(group.End-group.First)
+				s.leftOver += float64(inside*free) / float64(size)
 			}
 		}
 	}
 	s.pods = max(s.pods, 1)
 	return s
+}
+
+// addLeaf counts a leaf of that size, on which the job takes some hosts and leaves others free.
+func (s *span) addLeaf(taken, free, size int) {
+	s.leaves++
+	if taken < size {
+		s.shared, s.others = s.shared+1, s.others+1-float64(taken)/float64(size)
+	}
+	if taken+free == size {
+		s.broken += float64(free)
+	}
 }
 
 func (m *Machine) describe(p priced) Candidate {

@@ -95,7 +95,7 @@ func (m *Machine) proposeInClass(r *Request, free *bitset.BitSet, slowest int) [
 
 func (m *Machine) proposeAmong(r *Request, among, required *bitset.BitSet, class int) (sets [][]int) {
 	f := m.newFiller(r, among, required)
-	f.cableSlowdown = m.summed.SlowdownAt(m.Classes[class].Gbps)
+	f.cableSlowdown, f.byRoutes = m.summed.SlowdownAt(m.Classes[class].Gbps), m.cables != nil
 	if r.Room != nil {
 		sets = f.unequalParts()
 		if !f.keepToEqualParts() {

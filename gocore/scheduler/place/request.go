@@ -73,6 +73,8 @@ type Request struct {
 	ClassPrices []float64
 	// FloorGbps, if above 0, puts sets that reach it before all that do not.
 	FloorGbps float64
+	// Thorough asks for more search, which is worth its time only for a job that is starting.
+	Thorough bool
 }
 
 // nameplate is the least share of a link's named rate that is payload: people

@@ -64,6 +64,9 @@ func (c *choice) startAnywhere(proposal *place.Decision) (attempts []Attempt, wa
 	if len(c.fabric.parts) > 1 && !c.fitsIn(c.reach(), c.q.EmptyRoom) && int(c.reach().Count()) >= c.q.Min {
 		wait = &Wait{Reason: "fits no one fabric, and no cable joins them; see sfabric check", Until: c.now.Add(retryInterval)}
 	}
+	if wait == nil && proposal == nil {
+		wait = c.afterPatience()
+	}
 	return attempts, wait
 }
 

@@ -23,6 +23,8 @@ type claim struct {
 	mostCost, floorGbps float64
 	until               time.Time
 	elsewhere           bool
+	// wants has the classes that suit the job. It may accept others, which nobody else wants.
+	wants classSet
 }
 
 // claim returns nil if the job should take the first hosts that it can get.
@@ -41,8 +43,9 @@ func (c *choice) claim() *claim {
 	if c.config.Patience == 0 || c.q.Required != nil {
 		return nil
 	}
-	// A job that preempts would end others sooner or later for what it passes up now.
-	if c.full && !c.q.has(CanPreempt) {
+	// A job that preempts would end others sooner or later for what it passes up now,
+	// and one that needs only part of a host fills what others leave.
+	if c.full && !c.q.has(CanPreempt) && c.q.Portion == 0 {
 		return c.queueClaim()
 	}
 	return c.elsewhereClaim()
@@ -57,17 +60,18 @@ func (c *choice) canWait(until time.Time, longest time.Duration) bool {
 // floorClaim returns nil for a job that could not have its floor on an idle machine.
 // Nodes that are down count, since they may be back in time.
 func (c *choice) floorClaim() *claim {
-	fast := c.fabric.NewSet()
-	for _, class := range c.machine.Classes {
+	fast, wants := c.fabric.NewSet(), classSet(0)
+	for i, class := range c.machine.Classes {
 		if place.Meets(class.Gbps, c.terms.FloorGbps) {
 			fast.InPlaceUnion(class.Hosts)
+			wants |= 1 << i
 		}
 	}
 	fast = c.sound(fast.Intersection(c.fabric.known).Intersection(c.reach()))
 	if !c.fitsIn(fast, c.q.EmptyRoom) || !c.floorIsPossible(fast) {
 		return nil
 	}
-	return &claim{options: []option{{hosts: fast}}, mostCost: math.Inf(1), floorGbps: c.terms.FloorGbps, until: c.terms.FloorUntil}
+	return &claim{options: []option{{hosts: fast}}, mostCost: math.Inf(1), floorGbps: c.terms.FloorGbps, until: c.terms.FloorUntil, wants: wants}
 }
 
 // floorIsPossible searches an idle machine, and remembers the answer with the fabric.
@@ -105,10 +109,23 @@ func (c *choice) queueClaim() *claim {
 	if options == nil {
 		return nil
 	}
-	margin := baseMargin + smallMargin/math.Pow(float64(c.nodes()), sizePower) + shortMargin/c.q.limit().Hours()
-	margin += lateMargin * max(0, float64(c.now.Sub(start))/float64(patience))
-	most := options[0].cost * (1 + margin)
-	return &claim{options: slices.DeleteFunc(options, func(o option) bool { return o.cost > most }), mostCost: most, until: start.Add(patience)}
+	margin := baseMargin + smallMargin/float64(c.nodes()) + shortMargin/c.q.limit().Hours()
+	claim := &claim{mostCost: options[0].cost * (1 + margin), until: start.Add(patience), wants: allClasses}
+	for _, o := range options {
+		if o.cost > claim.mostCost {
+			claim.wants &^= 1 << o.class
+		}
+		if o.cost <= claim.mostCost || c.isUnwanted(o.class) {
+			claim.options = append(claim.options, o)
+		}
+	}
+	return claim
+}
+
+// isUnwanted reports whether the idle hosts of a class would hold the job even after
+// all the queued jobs that it suits. Such hosts would stand idle if it passed them up.
+func (c *choice) isUnwanted(class int) bool {
+	return float64(c.machine.Classes[class].Hosts.IntersectionCardinality(c.idle)) >= c.rivals.byClass[class]+float64(c.nodes())
 }
 
 // usable is the sound hosts of the job's reach that Slurm is giving out.
@@ -143,9 +160,10 @@ func (c *choice) accepts(claim *claim, d *place.Decision) bool {
 		return false
 	}
 	cost := c.costOf(d.Hosts)
-	cost += linkTrust * max(0, 1+d.Chosen.Cost.Slowdown+d.Chosen.Cost.Harm+d.Chosen.Cost.Scarcity-cost)
 	if slices.ContainsFunc(d.Hosts, func(h int) bool { return c.fabric.broken.Test(uint(h)) }) {
 		cost *= 1 + brokenCost
 	}
-	return cost <= claim.mostCost && place.Meets(d.Chosen.Gbps, claim.floorGbps)
+	hosts := c.fabric.NewSet(d.Hosts...)
+	within := func(o option) bool { return o.cost > claim.mostCost && o.hosts.IsSuperSet(hosts) }
+	return (cost <= claim.mostCost || slices.ContainsFunc(claim.options, within)) && place.Meets(d.Chosen.Gbps, claim.floorGbps)
 }

@@ -58,11 +58,10 @@ func (c *choice) filterBySlots() {
 		return
 	}
 	wait := &Wait{Reason: fmt.Sprintf("waits for a node that runs fewer than %d jobs of this name", c.terms.Slots), Until: c.now.Add(retryInterval)}
-	switch {
-	case !c.fitsIn(c.reach().Difference(full).Difference(c.down), c.q.EmptyRoom):
+	// Only the end of one of its family can help it, and that calls it back.
+	if !c.fitsIn(c.reach().Difference(full).Difference(c.down), c.q.EmptyRoom) ||
+		c.fitsIn(c.free, c.q.Room) && !c.fitsIn(c.free.Difference(full), c.q.Room) {
 		wait.StepAside = WholeFamily
-	case c.fitsIn(c.free, c.q.Room) && !c.fitsIn(c.free.Difference(full), c.q.Room):
-		wait.StepAside = RestOfFamily
 	}
 	c.free, c.open, c.barred = c.free.Difference(full), c.open.Difference(full), cmp.Or(c.barred, wait)
 }

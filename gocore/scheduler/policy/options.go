@@ -11,6 +11,7 @@ import (
 // small, on it and the next faster ones.
 type option struct {
 	hosts *bitset.BitSet
+	class int // the slowest
 	gbps  float64
 	// cost is the time that the job and the others lose by it, plus the job's own, which is 1.
 	cost float64
@@ -25,7 +26,7 @@ func (c *choice) options(among *bitset.BitSet) (options []option) {
 			count := min(int(hosts.Count()), nodes)
 			price, counted = price+c.price(next)*float64(count-counted), count
 			if c.fitsIn(hosts, c.q.EmptyRoom) {
-				options = append(options, option{hosts, class.Gbps, c.costAt(class.Gbps, price/float64(counted))})
+				options = append(options, option{hosts, slowest, class.Gbps, c.costAt(class.Gbps, price/float64(counted))})
 				break
 			}
 			if next == 0 {

@@ -38,40 +38,45 @@ func (c *choice) freeAt(host uint) int64 {
 	return max(c.hosts[host].until, c.now.Unix()+1)
 }
 
-// earliest returns the first time at which some hosts hold the job, and their part
-// in the fabric where they do. The time is zero if they never will.
-func (c *choice) earliest(hosts *bitset.BitSet) (at time.Time, among *bitset.BitSet) {
+// earliest returns the first time at which some hosts hold the job and that many more
+// nodes, and their part in the fabric where they do. The time is zero if they never will.
+func (c *choice) earliest(hosts *bitset.BitSet, more int) (at time.Time, among *bitset.BitSet) {
+	for _, part := range c.byFabric(hosts) {
+		if first, ever := c.earliestIn(part, more); ever && (at.IsZero() || first < at.Unix()) {
+			at, among = time.Unix(first, 0), part
+		}
+	}
+	return at, among
+}
+
+func (c *choice) earliestIn(hosts *bitset.BitSet, more int) (at int64, ever bool) {
 	// release is some neighbouring hosts that come free together.
 	type release struct {
 		at    int64
 		hosts int
 		room  float64
 	}
-	for _, part := range c.byFabric(hosts) {
-		if int(part.Count()) < c.q.Min {
-			continue
+	if int(hosts.Count()) < c.q.Min+more {
+		return 0, false
+	}
+	releases := make([]release, 0, 128)
+	for h, found := hosts.NextSet(0); found; h, found = hosts.NextSet(h + 1) {
+		if at := c.freeAt(h); len(releases) == 0 || releases[len(releases)-1].at != at {
+			releases = append(releases, release{at: at})
 		}
-		size := place.Size{Nodes: max(c.q.Min, 1), Room: c.q.EmptyRoom}
-		var releases []release
-		for h := range part.EachSet() {
-			if at := c.freeAt(h); len(releases) == 0 || releases[len(releases)-1].at != at {
-				releases = append(releases, release{at: at})
-			}
-			last := &releases[len(releases)-1]
-			last.hosts, last.room = last.hosts+1, last.room+size.RoomIn(int(h))
-		}
-		slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(a.at, b.at) })
-		var sum release
-		for _, r := range releases {
-			if sum = (release{r.at, sum.hosts + r.hosts, sum.room + r.room}); size.Holds(sum.hosts, sum.room) {
-				if at.IsZero() || r.at < at.Unix() {
-					at, among = time.Unix(r.at, 0), part
-				}
-				break
-			}
+		last := &releases[len(releases)-1]
+		if last.hosts++; c.q.EmptyRoom != nil {
+			last.room += float64(c.q.EmptyRoom[h])
 		}
 	}
-	return at, among
+	slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(a.at, b.at) })
+	size, count, room := place.Size{Nodes: max(c.q.Min, 1) + more}, 0, 0.0
+	for _, r := range releases {
+		if count, room = count+r.hosts, room+r.room; size.Holds(count, room) || c.q.EmptyRoom == nil && count >= size.Nodes {
+			return r.at, true
+		}
+	}
+	return 0, false
 }
 
 // plan reserves the first hosts that come free in any of some sets, and of two sets
@@ -80,16 +85,14 @@ func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
 	var start time.Time
 	var among *bitset.BitSet
 	for _, set := range sets {
-		if at, part := c.earliest(set); !at.IsZero() && (start.IsZero() || later(at, c.window).Before(later(start, c.window))) {
+		if at, part := c.earliest(set, 0); !at.IsZero() && (start.IsZero() || later(at, c.window).Before(later(start, c.window))) {
 			start, among = at, part
 		}
 	}
 	if among == nil {
 		return nil
 	}
-	if planByWindow > 0 {
-		start = later(start, c.window)
-	}
+	start = later(start, c.window)
 	byThen := c.fabric.NewSet()
 	for h := range among.EachSet() {
 		byThen.SetTo(h, c.freeAt(h) <= start.Unix())

@@ -11,17 +11,20 @@ import (
 // priceClasses says what fast hosts are worth: to the queue if other jobs wait for
 // this one's hosts, and else to the jobs that are forecast.
 func (c *choice) priceClasses() {
-	reach, others := c.reach(), 0
 	for _, demand := range c.queue.demands {
-		if demand.reach.IntersectionCardinality(reach) > 0 {
-			others += demand.nodes
+		if demand.reach.IntersectionCardinality(c.reach()) > 0 {
+			c.rivals.hosts += demand.hosts
+			for class, hosts := range demand.byClass {
+				c.rivals.byClass[class] += hosts
+			}
 		}
 	}
 	if own, known := c.queue.jobs[c.q.ID]; known && c.queue.counts(own) {
-		others -= own.nodes
+		c.rivals.hosts -= float64(own.nodes) * own.portion
 	}
-	idle := reach.DifferenceCardinality(c.busy) - reach.IntersectionCardinality(c.down.Difference(c.busy))
-	if c.full = others > int(idle) && c.config.Patience > 0; c.full {
+	c.idle = c.reach().Difference(c.busy)
+	c.idle.InPlaceDifference(c.down)
+	if c.full = c.rivals.hosts > float64(c.idle.Count()) && c.config.Patience > 0; c.full {
 		c.prices = c.queue.prices
 	} else {
 		c.prices = c.forecastPrices(c.nodes())
@@ -106,7 +109,7 @@ func (s *State) backlogs(queued []pending, now time.Time) (classes []class, free
 		classes[s.machine.ClassOf(int(h))].backlog += runningWeight * min(max(float64(s.hosts[h].until-now.Unix())/3600, 0), longestCounted)
 	}
 	for _, job := range queued {
-		w := work{job.Value(), job.Share, float64(job.nodes*job.tasks) * min(cmp.Or(job.Limit, noLimit).Hours(), longestCounted)}
+		w := work{job.Value(), job.Share, job.hosts() * min(cmp.Or(job.Limit, noLimit).Hours(), longestCounted)}
 		if job.nodes == 1 {
 			w.value, w.share = 0, 0
 		}

@@ -28,6 +28,7 @@ func (c *choice) proposeAmong(free *bitset.BitSet) (*place.Decision, history.Cau
 	}
 	r := c.request(free, c.q.Room)
 	r.HostCost, r.Shared, r.FloorGbps = costs, c.q.Shared, c.terms.FloorGbps
+	r.Thorough = c.q.Question == RunNow
 	unknown := r.Free.IntersectionCardinality(c.fabric.unknown) > 0
 	// Nodes that the fabric lacks compete only where bandwidth has no say.
 	if unknown && (!choosesByHost || c.nodes() > 1 && r.Free.IntersectionCardinality(c.fabric.known) > 0) {

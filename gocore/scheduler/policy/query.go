@@ -41,6 +41,8 @@ type Query struct {
 	Flags          Flags
 	// Tasks counts the pending tasks of an array.
 	Tasks int
+	// Portion is the part of a host that a job of one node takes; 0 for a job that takes whole hosts or several.
+	Portion float64
 	// LatestStart, if set, is when it must start to meet a deadline or a reservation.
 	LatestStart time.Time
 	// Comment is what the job has been told so far. It outlives slurmctld.

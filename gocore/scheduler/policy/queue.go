@@ -23,6 +23,8 @@ type queue struct {
 	// among them yet, since backfill may ask about the same job again.
 	reserved []reservation
 	last     *reservation
+	// choosyNodes sums the nodes of this pass's jobs that pass up some hosts.
+	choosyNodes int
 
 	// As of the last survey:
 	demands []queuedDemand
@@ -41,12 +43,29 @@ type pending struct {
 	// passedOn is when it first passed up one partition or feature for another.
 	passedOn time.Time
 	forFloor bool // it waits for a floor
+	// wants has the classes that suit it, and portion how much it takes of each host.
+	wants   classSet
+	portion float64
+	// choosyAhead is queue.choosyNodes as its pass came to it.
+	choosyAhead int
 }
 
-// queuedDemand is the nodes that the jobs with one reach wait for.
+// classSet has a bit for each of place.Layout.Classes.
+type classSet uint16
+
+const allClasses = ^classSet(0)
+
+func (s classSet) has(class int) bool { return s>>class&1 == 1 }
+
+// hosts is how many whole hosts all its tasks come to.
+func (job *pending) hosts() float64 { return float64(job.nodes*job.tasks) * job.portion }
+
+// queuedDemand is the hosts that the jobs with one reach wait for: in all, and of the
+// jobs that each class suits.
 type queuedDemand struct {
-	reach *bitset.BitSet
-	nodes int
+	reach   *bitset.BitSet
+	hosts   float64
+	byClass [place.MostClasses]float64
 }
 
 // reservation mirrors one of backfill's.
@@ -72,7 +91,7 @@ type Survey struct {
 func (s *State) Take(survey Survey, now time.Time) {
 	q := &s.queue
 	if survey.NewPass {
-		q.pass, q.reserved, q.last = q.pass+1, q.reserved[:0], nil
+		q.pass, q.reserved, q.last, q.choosyNodes = q.pass+1, q.reserved[:0], nil, 0
 	}
 	if survey.Down != nil {
 		s.down = survey.Down
@@ -107,7 +126,12 @@ func (q *queue) addDemand(job pending) {
 		i = mostDemands - 1
 		q.demands[i].reach = q.demands[i].reach.Union(job.reach)
 	}
-	q.demands[i].nodes += job.nodes * job.tasks
+	q.demands[i].hosts += job.hosts()
+	for class := range place.MostClasses {
+		if job.wants.has(class) {
+			q.demands[i].byClass[class] += job.hosts()
+		}
+	}
 }
 
 // Note keeps what a decision has shown of a pending job and of backfill's plan.
@@ -119,11 +143,23 @@ func (s *State) Note(d *Decision) {
 	if d.reservation == nil {
 		return
 	}
+	if d.pending.wants != allClasses {
+		q.choosyNodes = d.pending.choosyAhead + d.pending.nodes
+	}
 	if last := q.last; last.holds(d.reservation.job, d.reservation.partition) {
 		at, _ := slices.BinarySearchFunc(q.reserved, last.start, func(r reservation, t time.Time) int { return r.start.Compare(t) })
 		q.reserved = slices.Insert(q.reserved, at, *last)
 	}
 	q.last = d.reservation
+}
+
+// choosyAhead counts the nodes of the jobs before this one that pass up some hosts.
+// Backfill may ask about a job several times in a pass.
+func (q *queue) choosyAhead(id uint32) int {
+	if job := q.jobs[id]; job.pass == q.pass {
+		return job.choosyAhead
+	}
+	return q.choosyNodes
 }
 
 // Reserved takes in cons_tres's answer to the last question of backfill.

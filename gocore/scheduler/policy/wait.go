@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,9 +28,7 @@ const (
 	Nobody StepAside = iota
 	// LaterAlike are the same user's later jobs of the same QoS, hints and size.
 	LaterAlike
-	// RestOfFamily are those of them that have the same name too.
-	RestOfFamily
-	// WholeFamily adds the job itself.
+	// WholeFamily is the job itself, and those of them that have its name too.
 	WholeFamily
 )
 
@@ -37,10 +36,10 @@ const (
 // Backfill tests 500 jobs by default.
 const mostFloorWaits = 16
 
-const (
-	timeLayout                = "2006-01-02T15:04:05"
-	patienceMark, patienceEnd = "for better-suited nodes, until ", " at most"
-)
+const timeLayout = "2006-01-02T15:04:05"
+
+// endOfPatience finds the time in the comments of describe and afterPatience.
+var endOfPatience = regexp.MustCompile(`(?:better-suited nodes, until|its patience ended at) ([0-9T:-]{19})`)
 
 // describe says what a job waits for. It is nil while stock Slurm would not start it either.
 func (c *choice) describe(claim *claim, best string) *Wait {
@@ -64,9 +63,19 @@ func (c *choice) describe(claim *claim, best string) *Wait {
 			rates = append(rates, fmt.Sprintf("%.0f", o.gbps))
 		}
 		slices.Sort(rates) // so that the comment does not change with the prices
-		w.Reason = fmt.Sprintf("level %d waits %s%s%s: %d of %s Gb/s", c.terms.Level, patienceMark, until, patienceEnd, c.nodes(), strings.Join(rates, " or "))
+		w.Reason = fmt.Sprintf("level %d waits for better-suited nodes, until %s at most: %d of %s Gb/s", c.terms.Level, until, c.nodes(), strings.Join(rates, " or "))
 	}
 	return w
+}
+
+// afterPatience tells a job that has waited in vain. It is nil for any other.
+func (c *choice) afterPatience() *Wait {
+	start := c.knownStockStart()
+	end := start.Add(time.Duration(c.config.Patience))
+	if start.IsZero() || c.now.Before(end) || c.config.Patience == 0 {
+		return nil
+	}
+	return &Wait{Reason: "takes the first nodes that come free; its patience ended at " + end.Local().Format(timeLayout), Until: c.now.Add(retryInterval)}
 }
 
 // floorWaits counts the user's other jobs that this pass has found waiting for a floor.
@@ -80,30 +89,39 @@ func (c *choice) floorWaits() (jobs int) {
 }
 
 // stockStart is the earliest time at which Slurm alone has been seen to be able to
-// start the job, or zero. After a restart of slurmctld the job's comment still has it.
+// start the job, or zero.
 func (c *choice) stockStart() time.Time {
 	if c.stockStartKnown {
 		return c.stockStartAt
 	}
-	known, found := c.queue.jobs[c.q.ID]
-	start := known.stockStart
-	if _, rest, told := strings.Cut(c.q.Comment, patienceMark); !found && told {
-		text, _, _ := strings.Cut(rest, patienceEnd)
-		if until, err := time.ParseInLocation(timeLayout, text, time.Local); err == nil {
-			start = until.Add(-time.Duration(c.config.Patience))
-		}
-	}
+	start := c.knownStockStart()
 	switch {
 	case !start.IsZero() && !start.After(c.window):
 	case c.fitsIn(c.free, c.q.Room):
 		start = c.window
 	case c.q.Question == Reserve:
-		if at, _ := c.earliest(c.open); !at.IsZero() && (start.IsZero() || at.Before(start)) {
+		// Under Slurm alone, the jobs ahead that wait for other hosts would take these first.
+		if at, _ := c.earliest(c.open, c.queue.choosyAhead(c.q.ID)); !at.IsZero() && (start.IsZero() || at.Before(start)) {
 			start = later(at, c.window)
 		}
 	}
 	c.stockStartAt, c.stockStartKnown = start, true
 	return start
+}
+
+// knownStockStart is the stockStart of earlier decisions. After a restart of slurmctld
+// the job's comment still has it.
+func (c *choice) knownStockStart() time.Time {
+	known, found := c.queue.jobs[c.q.ID]
+	if found {
+		return known.stockStart
+	}
+	if told := endOfPatience.FindStringSubmatch(c.q.Comment); told != nil {
+		if until, err := time.ParseInLocation(timeLayout, told[1], time.Local); err == nil {
+			return until.Add(-time.Duration(c.config.Patience))
+		}
+	}
+	return time.Time{}
 }
 
 func later(a, b time.Time) time.Time {
@@ -123,8 +141,12 @@ func (c *choice) remember(claim *claim) (*pending, *reservation) {
 	if job.reach == nil || !job.reach.Equal(c.reach()) {
 		job.reach = c.reach().Clone()
 	}
-	if job.forFloor = claim != nil && claim.floorGbps > 0; c.stockStartKnown {
-		job.stockStart = c.stockStartAt
+	job.portion, job.forFloor = cmp.Or(c.q.Portion, 1), claim != nil && claim.floorGbps > 0
+	if job.stockStart = c.stockStartAt; !c.stockStartKnown {
+		job.stockStart = c.knownStockStart()
+	}
+	if job.wants = allClasses; claim != nil {
+		job.wants = claim.wants
 	}
 	if claim != nil && claim.elsewhere {
 		job.passedOn = cmp.Or(job.passedOn, c.now)
@@ -132,7 +154,7 @@ func (c *choice) remember(claim *claim) (*pending, *reservation) {
 	if c.q.Question == RunNow {
 		return &job, nil
 	}
-	job.pass = c.queue.pass
+	job.pass, job.choosyAhead = c.queue.pass, c.queue.choosyAhead(c.q.ID)
 	if c.q.has(NoReservation) {
 		return &job, &reservation{}
 	}
