@@ -23,9 +23,9 @@ const (
 
 	// A job accepts hosts that cost more than its best by these shares. Small and short
 	// jobs accept more, so that they fill the holes.
-	baseMargin  = 0.05
-	smallMargin = 0.5  // divided by its nodes
-	shortMargin = 0.05 // divided by its time limit in hours
+	baseMargin  = 0.02
+	smallMargin = 0.3  // divided by its nodes
+	shortMargin = 0.02 // divided by its time limit in hours
 	// elsewhereMargin is the gain for which a job tries another partition first.
 	elsewhereMargin = 0.01
 	// brokenCost is what a job on broken hardware loses beyond its speed.

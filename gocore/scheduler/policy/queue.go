@@ -46,6 +46,7 @@ type pending struct {
 	// wants has the classes that suit it, and portion how much it takes of each host.
 	wants   classSet
 	portion float64
+	choosy  bool // it passes up some sets of hosts
 	// choosyAhead is queue.choosyNodes as its pass came to it.
 	choosyAhead int
 }
@@ -143,7 +144,7 @@ func (s *State) Note(d *Decision) {
 	if d.reservation == nil {
 		return
 	}
-	if d.pending.wants != allClasses {
+	if d.pending.choosy {
 		q.choosyNodes = d.pending.choosyAhead + d.pending.nodes
 	}
 	if last := q.last; last.holds(d.reservation.job, d.reservation.partition) {

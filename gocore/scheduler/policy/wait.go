@@ -148,6 +148,7 @@ func (c *choice) remember(claim *claim) (*pending, *reservation) {
 	if job.wants = allClasses; claim != nil {
 		job.wants = claim.wants
 	}
+	job.choosy = job.wants != allClasses || claim != nil && len(claim.options) > 1
 	if claim != nil && claim.elsewhere {
 		job.passedOn = cmp.Or(job.passedOn, c.now)
 	}
