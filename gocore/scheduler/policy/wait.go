@@ -44,7 +44,7 @@ var endOfPatience = regexp.MustCompile(`(?:better-suited nodes, until|its patien
 // describe says what a job waits for. It is nil while stock Slurm would not start it either.
 func (c *choice) describe(claim *claim, best string) *Wait {
 	w, until := &Wait{Until: claim.until}, claim.until.Local().Format(timeLayout)
-	switch {
+	switch stockStart := c.stockStart(); {
 	case claim.elsewhere:
 		w.Reason = fmt.Sprintf("tries its other partitions or features first, where %.0f Gb/s nodes are idle", claim.options[0].gbps)
 	case claim.floorGbps > 0:
@@ -55,7 +55,7 @@ func (c *choice) describe(claim *claim, best string) *Wait {
 		if c.floorWaits() >= mostFloorWaits {
 			w.StepAside = LaterAlike
 		}
-	case c.stockStart().IsZero():
+	case stockStart.IsZero() || stockStart.After(c.now):
 		return c.barred
 	default:
 		var rates []string
