@@ -1,6 +1,6 @@
-// Command modelcheck holds the flow model against two things that are not ours:
-// the routes that OpenSM computes on ibsim, and MPI programs under SimGrid on those
-// routes. docs/model.md has its findings. Run it with: go run ./tests/modelcheck
+// Command modelcheck holds the flow model against MPI programs that run under
+// SimGrid, on the routes that OpenSM computes on ibsim. docs/model.md has its
+// findings. Run it with: go run ./tests/modelcheck
 package main
 
 import (
@@ -14,66 +14,67 @@ import (
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
-	"sfabric/topology"
-	"sfabric/topology/synthetic"
 )
 
 var (
-	moments    = flag.Int("moments", 8, "moments of each replay at which the running jobs are simulated")
-	seed       = flag.Uint64("seed", 1, "of the workload")
-	engine     = flag.String("engine", "ftree,updn,minhop", "OpenSM's routing engines, in the order tried")
-	allToAll   = flag.String("alltoall", "basic_linear", "SimGrid's algorithm: basic_linear sends all at once, ring to one rank at a time")
-	efficiency = flag.Float64("efficiency", 1, "the setting uplink_efficiency, for placing and for the model")
-	samples    = flag.String("samples", "", "also write every job's figures to this CSV `file`")
+	moments  = flag.Int("moments", 12, "moments of each replay at which the running jobs are simulated")
+	seed     = flag.Uint64("seed", 1, "of the workload")
+	rounds   = flag.Float64("rounds", 60, "the time to simulate, in rounds of communication at the best rate")
+	engine   = flag.String("engine", "ftree,updn,minhop", "OpenSM's routing engines, in the order tried")
+	allToAll = flag.String("alltoall", "basic_linear", "SimGrid's algorithm: basic_linear sends all at once, ring to one rank at a time")
+	likeTCP  = flag.Bool("like-tcp", false, "give a flow less of a link the more cables it crosses")
+	save     = flag.String("save", "", "add each simulated moment to this `file`, as a line of JSON")
+	from     = flag.String("from", "", "simulate nothing, and hold today's model against the moments in this `file`")
 )
 
-// fabrics has one on which host cables decide most rates, and one on which only uplinks do.
-var fabrics = []string{"FDR:4:8:4:2,EDR:4:8:4:2,HDR:4:8:4:2", "2*HDR:4:12:4:1"}
+// usualFabrics has one on which host cables decide most rates, and one on which only uplinks do.
+var usualFabrics = []string{"FDR:4:8:4:2,EDR:4:8:4:2,HDR:4:8:4:2", "2*HDR:4:12:4:1"}
 
 func main() {
 	flag.Parse()
+	fabrics := usualFabrics
 	if flag.NArg() > 0 {
 		fabrics = flag.Args()
 	}
 	cluster.Main(func(t cluster.T) {
 		dir := must(os.MkdirTemp("", "modelcheck"))(t)
 		t.Cleanup(func() { _ = os.RemoveAll(dir) })
-		var all []sample
-		for _, islands := range fabrics {
-			all = append(all, check(t, dir, islands)...)
+		var all []moment
+		if *from != "" {
+			all = must(readMoments(*from))(t)
+		} else {
+			for _, islands := range fabrics {
+				all = append(all, simulate(t, dir, subnet{islands, *engine})...)
+			}
 		}
 		out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		summarise(out, all)
+		summarise(out, model(t, dir, all))
 		need(t, out.Flush())
-		if *samples != "" {
-			need(t, writeSamples(*samples, all))
-		}
 	})
 }
 
-// check places one workload on a fabric both ways, and measures moments of each.
-func check(t cluster.T, dir, islands string) (all []sample) {
-	routed := route(t, dir, synthetic.Spec{Islands: must(synthetic.ParseIslands(islands))(t)})
-	tree := routed.Tree(topology.Naming{})
-	simulator := newSimulator(t, dir, routed, tree)
+// simulate places one workload on a subnet both ways, and simulates moments of each.
+func simulate(t cluster.T, dir string, s subnet) (all []moment) {
+	routed, site := s.route(t, dir), config.Default()
+	tree, simulator := routed.tree, newSimulator(t, dir, routed)
 
-	site := config.Default()
-	site.Placement.UplinkEfficiency = *efficiency
-	need(t, site.Placement.Validate())
 	jobs := replay.Synthetic(warmUp+*moments*betweenMoments, len(tree.Hosts)/3, *seed)
 	replay.SetLoad(jobs, len(tree.Hosts), 0.6)
 	replay.Assume(jobs, site, nil, nil, *seed)
-	machine, stock, fabric := replay.NewMachine(flow.Summed(tree), nil), newSlurmTree(t, tree), policy.NewFabric(tree, nil, site)
-	stock.Stock = machine.Tree()
-	for _, policy := range []replay.Policy{
-		{Name: "tree", New: func() replay.Selector { return stock }},
-		{Name: "sfabric", New: func() replay.Selector { return machine.Sfabric(fabric, site, nil, replay.LevelAndTraffic) }},
+	machine := replay.NewMachine(flow.Routed(tree), nil)
+	for _, placer := range []struct {
+		name string
+		replay.Selector
+	}{
+		{"tree", newSlurmTree(t, tree, machine.Tree())},
+		{"sfabric", machine.Sfabric(policy.NewFabric(tree, nil, site), site, nil, replay.LevelAndTraffic)},
 	} {
-		for i, running := range capture(t, machine, jobs, policy.New()) {
-			t.Logf("%s, %s: moment %d of %d", islands, policy.Name, i+1, *moments)
-			modelled, alongRoutes, simulated := modelledPaces(flow.Summed(site.Placement.Delivered(tree)), running), modelledPaces(flow.Routed(tree), running), simulator.paces(t, running)
-			for j, job := range running {
-				all = append(all, sample{islands, policy.Name, job, modelled[j], alongRoutes[j], simulated[j]})
+		for i, running := range capture(t, machine, jobs, placer.Selector) {
+			t.Logf("%s, %s: moment %d of %d", s.Islands, placer.name, i+1, *moments)
+			simulator.run(t, running)
+			all = append(all, moment{s, *seed, placer.name, running})
+			if *save != "" {
+				need(t, all[len(all)-1].appendTo(*save))
 			}
 		}
 	}

@@ -4,75 +4,52 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
-	"sfabric/gocore/scheduler/flow"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
 	"sfabric/topology/export"
+	"sfabric/topology/hostlist"
 )
 
-// In jobs started. Moments are far enough apart to share few jobs.
+// In jobs submitted. Moments are far enough apart to share few jobs.
 const (
 	warmUp         = 20
 	betweenMoments = 12
 )
 
-// placed is a running job. Its ranks are in the order of its hosts in the tree.
-type placed struct {
-	*replay.Job
-	hosts []int
-}
-
-// recorder notes the running jobs of several nodes at regular moments.
+// recorder notes the hosts on which each job starts.
 type recorder struct {
 	replay.Controller
-	jobs    []replay.Job
-	started int
-	running map[uint32]placed
-	moments [][]placed
+	hosts map[uint32][]int
 }
 
-func capture(t cluster.T, m *replay.Machine, jobs []replay.Job, selector replay.Selector) [][]placed {
-	r := &recorder{Controller: m.Slurm(selector), jobs: jobs, running: map[uint32]placed{}}
-	must(m.Run(context.Background(), jobs, r, replay.Options{}))(t)
-	return r.moments
-}
-
-func (r *recorder) Schedule(now float64) ([]replay.Start, float64, error) {
+func (r recorder) Schedule(now float64) ([]replay.Start, float64, error) {
 	started, next, err := r.Controller.Schedule(now)
 	for _, s := range started {
-		if len(s.Hosts) > 1 {
-			r.running[s.ID] = placed{&r.jobs[s.ID-1], s.Hosts}
-		}
-		if r.started++; r.started > warmUp && (r.started-warmUp)%betweenMoments == 0 && len(r.running) > 0 {
-			var moment []placed
-			for _, id := range slices.Sorted(maps.Keys(r.running)) {
-				moment = append(moment, r.running[id])
-			}
-			r.moments = append(r.moments, moment)
-		}
+		r.hosts[s.ID] = s.Hosts
 	}
 	return started, next, err
 }
 
-func (r *recorder) End(id uint32, now float64) error {
-	delete(r.running, id)
-	return r.Controller.End(id, now)
-}
-
-// modelledPaces gives each job's slowdown under a model.
-func modelledPaces(model *flow.Model, running []placed) (paces []float64) {
-	network := flow.NewNetwork(model)
-	for id, job := range running {
-		network.Add(uint32(id), flow.Job{Hosts: job.hosts, Traffic: job.Traffic, Share: job.Share})
+// capture replays the jobs, and lists those of several nodes that run at evenly spaced
+// times. The times follow from the log alone, so a placer cannot shift them by holding jobs back.
+func capture(t cluster.T, m *replay.Machine, jobs []replay.Job, selector replay.Selector) [][]placed {
+	r := recorder{m.Slurm(selector), map[uint32][]int{}}
+	outcomes := must(m.Run(context.Background(), jobs, r, replay.Options{}))(t)
+	first, last, running := jobs[warmUp].Submit, jobs[len(jobs)-1].Submit, make([][]placed, *moments)
+	for i := range running {
+		now := first + (last-first)*(float64(i)+0.5)/float64(*moments)
+		for j, o := range outcomes {
+			if job := jobs[j]; o.Start <= now && now < o.End && job.Nodes > 1 {
+				running[i] = append(running[i], placed{Hosts: r.hosts[uint32(j+1)], Traffic: job.Traffic, Share: job.Share})
+			}
+		}
 	}
-	for id := range running {
-		paces = append(paces, network.Slowdown(uint32(id)))
-	}
-	return paces
+	return running
 }
 
 // slurmTree places jobs through a real slurmctld with topology/tree.
@@ -81,11 +58,10 @@ type slurmTree struct {
 	// Stock answers backfill.
 	*replay.Stock
 	hosts map[string]int
-	ids   map[uint32]string
 }
 
-func newSlurmTree(t cluster.T, tree *topology.Tree) *slurmTree {
-	s := &slurmTree{hosts: map[string]int{}, ids: map[uint32]string{}}
+func newSlurmTree(t cluster.T, tree *topology.Tree, stock *replay.Stock) *slurmTree {
+	s := &slurmTree{Stock: stock, hosts: map[string]int{}}
 	for h, host := range tree.Hosts {
 		s.hosts[host.Name] = h
 	}
@@ -98,16 +74,26 @@ func newSlurmTree(t cluster.T, tree *topology.Tree) *slurmTree {
 	return s
 }
 
+var wouldStartOn = regexp.MustCompile(`on nodes (\S+)`)
+
+// Allocate asks where the job would start if only the offered hosts were there.
+// That is much quicker than to start it, since slurmctld schedules once a second.
 func (s *slurmTree) Allocate(o *replay.Offer) (hosts []int, _ error) {
-	started := s.Launch("--exclusive", fmt.Sprint("--nodes=", o.Job.Nodes))
-	s.ids[o.ID] = started["JobId"]
-	for _, name := range started.Nodes() {
+	var excluded []string
+	for name, h := range s.hosts {
+		if !o.Offered.Test(uint(h)) {
+			excluded = append(excluded, name)
+		}
+	}
+	output, err := s.Try("sbatch", "--test-only", "--wrap=true", "--exclusive",
+		fmt.Sprint("--nodes=", o.Job.Nodes), "--exclude="+topology.HostList(excluded))
+	answer := wouldStartOn.FindStringSubmatch(output)
+	if err != nil || answer == nil {
+		return nil, fmt.Errorf("sbatch --test-only named no nodes: %s", output)
+	}
+	names, err := hostlist.Expand(answer[1])
+	for _, name := range names {
 		hosts = append(hosts, s.hosts[name])
 	}
-	return hosts, nil
-}
-
-func (s *slurmTree) Release(id uint32, _ float64) error {
-	s.Cancel(s.ids[id])
-	return nil
+	return hosts, err
 }

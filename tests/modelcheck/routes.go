@@ -14,15 +14,21 @@ import (
 	"sfabric/topology/synthetic"
 )
 
+// subnet is a fabric, as synthetic.ParseIslands reads it, and OpenSM's engines for it.
+type subnet struct{ Islands, Engine string }
+
 // routed is a fabric with OpenSM's route between each two hosts.
 type routed struct {
 	*topology.Fabric
+	tree *topology.Tree
 	// paths[from][to] lists cables, each turned the way that the traffic goes.
 	paths [][][]topology.Cable
 }
 
 // route starts ibsim, lets OpenSM route it, and reads back the fabric and the tables.
-func route(t cluster.T, dir string, spec synthetic.Spec) *routed {
+func (s subnet) route(t cluster.T, dir string) *routed {
+	dir = must(os.MkdirTemp(dir, "ibsim"))(t) // OpenSM must not find another fabric's LIDs
+	spec := synthetic.Spec{Islands: must(synthetic.ParseIslands(s.Islands))(t)}
 	file := filepath.Join(dir, "fabric.txt")
 	need(t, os.WriteFile(file, []byte(spec.Text()), 0o600))
 	command := func(args ...string) *exec.Cmd {
@@ -39,7 +45,7 @@ func route(t cluster.T, dir string, spec synthetic.Spec) *routed {
 			t.Fatalf("ibsim did not start; install ibsim-utils and infiniband-diags")
 		}
 	}
-	output, err := command("ibsim-run", "opensm", "-o", "-R", *engine, "-f", "opensm.log").CombinedOutput()
+	output, err := command("ibsim-run", "opensm", "-o", "-R", s.Engine, "-f", "opensm.log").CombinedOutput()
 	need(t, describe(err, output))
 	for line := range bytes.Lines(must(os.ReadFile(filepath.Join(dir, "opensm.log")))(t)) {
 		if bytes.Contains(line, []byte("tables configured")) {
@@ -49,6 +55,7 @@ func route(t cluster.T, dir string, spec synthetic.Spec) *routed {
 
 	r := &routed{Fabric: must(topology.Read(bytes.NewReader(must(command("ibsim-run", "ibnetdiscover").Output())(t))))(t)}
 	r.Tables = must(topology.ReadTables(bytes.NewReader(must(command("ibsim-run", "dump_fts").Output())(t)), r.Fabric))(t)
+	r.tree = r.Tree(topology.Naming{})
 	r.follow(t)
 	return r
 }
@@ -56,7 +63,7 @@ func route(t cluster.T, dir string, spec synthetic.Spec) *routed {
 func (r *routed) follow(t cluster.T) {
 	ports, owners, tracer := r.Ports(), r.Owners(topology.Naming{}), r.Tracer()
 	var ends []topology.End
-	for _, host := range r.Tree(topology.Naming{}).Hosts {
+	for _, host := range r.tree.Hosts {
 		ends = append(ends, ports[must(r.Find(host.Name, owners))(t)[0]][0].A)
 	}
 	for _, from := range ends {

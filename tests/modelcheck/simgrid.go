@@ -16,10 +16,8 @@ import (
 //go:embed mpi/jobs.c
 var program []byte
 
-const (
-	roundBytes = 64 << 20 // that each rank sends in a round: enough for latency not to count
-	rounds     = 60       // the simulated time, in rounds at the best rate
-)
+// roundBytes is what each rank sends in a round: enough for latency not to count.
+const roundBytes = 64 << 20
 
 // simulator runs mpi/jobs.c under SimGrid, on every cable and route of a fabric.
 type simulator struct {
@@ -28,11 +26,11 @@ type simulator struct {
 	roundSeconds float64 // at the best rate
 }
 
-func newSimulator(t cluster.T, dir string, r *routed, tree *topology.Tree) *simulator {
-	s := &simulator{dir, tree, roundBytes * 8 / (flow.Summed(tree).TopGbps() * 1e9)}
+func newSimulator(t cluster.T, dir string, r *routed) *simulator {
+	s := &simulator{dir, r.tree, roundBytes * 8 / (flow.Summed(r.tree).TopGbps() * 1e9)}
 	s.write(t, "jobs.c", program)
-	s.write(t, "platform.xml", platform(r, tree))
-	s.run(t, "smpicc", "-O2", "-Wall", "-Wextra", "-Werror", "jobs.c", "-o", "jobs")
+	s.write(t, "platform.xml", platform(r))
+	s.command(t, "smpicc", "-O2", "-Wall", "-Wextra", "-Werror", "jobs.c", "-o", "jobs")
 	return s
 }
 
@@ -40,7 +38,7 @@ func (s *simulator) write(t cluster.T, name string, text []byte) {
 	need(t, os.WriteFile(filepath.Join(s.dir, name), text, 0o600))
 }
 
-func (s *simulator) run(t cluster.T, args ...string) []byte {
+func (s *simulator) command(t cluster.T, args ...string) []byte {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = s.dir
 	output, err := cmd.CombinedOutput()
@@ -50,7 +48,8 @@ func (s *simulator) run(t cluster.T, args ...string) []byte {
 	return output
 }
 
-func platform(r *routed, tree *topology.Tree) []byte {
+func platform(r *routed) []byte {
+	tree := r.tree
 	text := []byte(`<?xml version="1.0"?>
 <!DOCTYPE platform SYSTEM "https://simgrid.org/simgrid.dtd">
 <platform version="4.1"><zone id="fabric" routing="Full">` + "\n")
@@ -59,7 +58,7 @@ func platform(r *routed, tree *topology.Tree) []byte {
 	}
 	for _, cables := range r.Ports() {
 		for _, c := range cables {
-			text = fmt.Appendf(text, "<link id=%q bandwidth=\"%gGbps\" latency=\"0.2us\"/>\n", linkName(c), c.Rate.Gbps)
+			text = fmt.Appendf(text, "<link id=%q bandwidth=\"%gGbps\" latency=%q/>\n", linkName(c), c.Rate.Gbps, r.latency(c))
 		}
 	}
 	for from, row := range r.paths {
@@ -77,35 +76,47 @@ func platform(r *routed, tree *topology.Tree) []byte {
 	return append(text, "</zone></platform>\n"...)
 }
 
-// paces runs the jobs at once, and gives each one's time in a round over that at the best rate.
-func (s *simulator) paces(t cluster.T, running []placed) []float64 {
+// latency is the same for every route, since it lies on the hosts' cables alone. SimGrid
+// divides a link among flows in inverse proportion to their latencies, as TCP does.
+// InfiniBand's adapters and switches serve their queues in turn.
+func (r *routed) latency(c topology.Cable) string {
+	if !*likeTCP && r.Devices[c.A.Device].Kind == topology.Switch && r.Devices[c.B.Device].Kind == topology.Switch {
+		return "0us"
+	}
+	return "0.2us"
+}
+
+// run runs the jobs at once, and sets each one's Simulated.
+func (s *simulator) run(t cluster.T, running []placed) {
+	if len(running) == 0 {
+		return
+	}
 	var hostfile []byte
 	var specs []string
 	for _, job := range running {
-		for _, h := range job.hosts {
+		for _, h := range job.Hosts {
 			hostfile = fmt.Appendln(hostfile, s.tree.Hosts[h].Name)
 		}
-		specs = append(specs, fmt.Sprint(job.Nodes), string(job.Traffic), fmt.Sprint(s.roundSeconds*(1-job.Share)/job.Share))
+		specs = append(specs, fmt.Sprint(len(job.Hosts)), string(job.Traffic), fmt.Sprint(s.roundSeconds*(1-job.Share)/job.Share))
 	}
 	s.write(t, "hosts", hostfile)
-	output := s.run(t, append([]string{
+	output := s.command(t, append([]string{
 		"smpirun", "-platform", "platform.xml", "-hostfile", "hosts", "-np", fmt.Sprint(bytes.Count(hostfile, []byte("\n"))),
 		// Flows share links max-min fairly, with none of the corrections that SimGrid has for TCP.
 		"--cfg=network/model:CM02", "--cfg=network/crosstraffic:0", "--cfg=network/TCP-gamma:0",
 		"--cfg=smpi/simulate-computation:no", "--cfg=smpi/privatization:no", "--cfg=smpi/shared-malloc:global",
 		"--cfg=smpi/alltoall:" + *allToAll, "--cfg=smpi/allreduce:lr",
-		"./jobs", fmt.Sprint(roundBytes), fmt.Sprint(rounds * s.roundSeconds),
+		"./jobs", fmt.Sprint(roundBytes), fmt.Sprint(*rounds * s.roundSeconds),
 	}, specs...)...)
-	paces, found := make([]float64, len(running)), 0
+	found := 0
 	for line := range bytes.Lines(output) {
 		var job int
 		var seconds float64
 		if _, err := fmt.Sscanf(string(line), "job %d %g", &job, &seconds); err == nil {
-			paces[job], found = seconds/s.roundSeconds, found+1
+			running[job].Simulated, found = seconds/s.roundSeconds, found+1
 		}
 	}
 	if found != len(running) {
 		t.Fatalf("%d of %d jobs reported:\n%s", found, len(running), output)
 	}
-	return paces
 }

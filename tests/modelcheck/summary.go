@@ -5,49 +5,89 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
+
+	"sfabric/gocore/scheduler/flow"
+	"sfabric/tests/cluster"
+	"sfabric/topology"
 )
 
-// sample is one job at one moment, with its pace found in three ways.
+var models = []struct {
+	name string
+	of   func(*topology.Tree) *flow.Model
+}{{"routed", flow.Routed}, {"guessed", flow.Guessed}, {"summed", flow.Summed}}
+
+// sample is one job at one moment, with its slowdown under one model.
 type sample struct {
-	fabric, policy string
+	fabric, model, placer string
 	placed
-	modelled, alongRoutes, simulated float64
+	modelled float64
 }
 
-func (s sample) stretch(pace float64) float64 { return 1 + s.Share*(pace-1) }
-
-func summarise(out io.Writer, all []sample) {
-	_, _ = fmt.Fprintln(out, "FABRIC\tJOBS\tCOUNT\tRANK: RUN TIME\tRANK: TALK TIME\tRANK: ROUTES\tROUTED/MODEL\tSIMULATED/MODEL\tLOST: MODEL\tLOST: SIMULATED")
-	for _, fabric := range append(slices.Clone(fabrics), "all") {
-		for _, kind := range []string{"all", "tree", "sfabric", "alltoall", "halo", "allreduce"} {
-			some := slices.DeleteFunc(slices.Clone(all), func(s sample) bool {
-				return !slices.Contains([]string{"all", s.fabric}, fabric) || !slices.Contains([]string{"all", s.policy, string(s.Traffic)}, kind)
-			})
-			if len(some) > 0 {
-				_, _ = fmt.Fprintf(out, "%s\t%s\t%s\n", fabric, kind, figures(some))
+// model gives a sample for each job and model.
+func model(t cluster.T, dir string, all []moment) (samples []sample) {
+	trees := map[subnet]*topology.Tree{}
+	for _, m := range all {
+		if trees[m.subnet] == nil {
+			trees[m.subnet] = m.route(t, dir).tree
+		}
+		for _, model := range models {
+			network := flow.NewNetwork(model.of(trees[m.subnet]))
+			for id, job := range m.Jobs {
+				network.Add(uint32(id), flow.Job{Hosts: job.Hosts, Traffic: job.Traffic, Share: job.Share})
+			}
+			for id, job := range m.Jobs {
+				samples = append(samples, sample{m.Islands, model.name, m.Placer, job, network.Slowdown(uint32(id))})
 			}
 		}
+	}
+	return samples
+}
+
+// summarise has a row for each fabric and model, and splits the first model's by placer and by traffic.
+func summarise(out io.Writer, all []sample) {
+	type row struct{ fabric, model, jobs string }
+	rows := map[row][]sample{}
+	for _, s := range all {
+		kinds := []string{"all"}
+		if s.model == models[0].name {
+			kinds = append(kinds, "placed by "+s.placer, "traffic "+string(s.Traffic))
+		}
+		for _, kind := range kinds {
+			r := row{s.fabric, s.model, kind}
+			rows[r] = append(rows[r], s)
+		}
+	}
+	var lines []string
+	for r, some := range rows {
+		lines = append(lines, fmt.Sprintf("%s\t%s\t%s\t%s", r.fabric, r.model, r.jobs, figures(some)))
+	}
+	slices.Sort(lines)
+	_, _ = fmt.Fprintln(out, "FABRIC\tMODEL\tJOBS\tSAMPLES\tRANK: RUN TIME\tRANK: SLOWDOWN\tSIMULATED/MODEL\tLOST: MODEL\tLOST: SIMULATED")
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(out, line)
 	}
 }
 
 func figures(some []sample) string {
-	var modelled, routed, simulated, modelledRun, simulatedRun []float64
-	var routedOver, simulatedOver, nodes, modelledTime, simulatedTime float64
+	var modelled, simulated, modelledRun, simulatedRun []float64
+	var ratios, nodes, modelledWork, simulatedWork float64
 	for _, s := range some {
-		modelled, routed, simulated = append(modelled, s.modelled), append(routed, s.alongRoutes), append(simulated, s.simulated)
-		modelledRun, simulatedRun = append(modelledRun, s.stretch(s.modelled)), append(simulatedRun, s.stretch(s.simulated))
-		routedOver += s.alongRoutes / s.modelled / float64(len(some))
-		simulatedOver += s.simulated / s.modelled / float64(len(some))
-		nodes += float64(s.Nodes)
-		modelledTime += float64(s.Nodes) * s.stretch(s.modelled)
-		simulatedTime += float64(s.Nodes) * s.stretch(s.simulated)
+		modelled, simulated = append(modelled, s.modelled), append(simulated, s.Simulated)
+		modelledRun, simulatedRun = append(modelledRun, s.runTime(s.modelled)), append(simulatedRun, s.runTime(s.Simulated))
+		ratios += s.Simulated / s.modelled
+		// Moments are even in time, so these add up to the node time spent, and to the work done in it.
+		hosts := float64(len(s.Hosts))
+		nodes += hosts
+		modelledWork += hosts / s.runTime(s.modelled)
+		simulatedWork += hosts / s.runTime(s.Simulated)
 	}
-	return fmt.Sprintf("%d\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f\t%.3f\t%.3f", len(some),
-		spearman(modelledRun, simulatedRun), spearman(modelled, simulated), spearman(modelled, routed),
-		routedOver, simulatedOver, modelledTime/nodes-1, simulatedTime/nodes-1)
+	return fmt.Sprintf("%d\t%.2f\t%.2f\t%.2f\t%.3f\t%.3f", len(some), spearman(modelledRun, simulatedRun), spearman(modelled, simulated),
+		ratios/float64(len(some)), nodes/modelledWork-1, nodes/simulatedWork-1)
 }
+
+// runTime is the job's at a slowdown, over that on a perfect network.
+func (p placed) runTime(slowdown float64) float64 { return 1 + p.Share*(slowdown-1) }
 
 // spearman is the correlation of two lists' ranks.
 func spearman(a, b []float64) float64 {
@@ -69,12 +109,4 @@ func centredRanks(values []float64) []float64 {
 		}
 	}
 	return ranks
-}
-
-func writeSamples(path string, all []sample) error {
-	text := []byte("fabric,policy,traffic,nodes,share,modelled_pace,routed_pace,simulated_pace\n")
-	for _, s := range all {
-		text = fmt.Appendf(text, "%q,%s,%s,%d,%.3f,%.3f,%.3f,%.3f\n", s.fabric, s.policy, s.Traffic, s.Nodes, s.Share, s.modelled, s.alongRoutes, s.simulated)
-	}
-	return os.WriteFile(path, text, 0o666)
 }

@@ -14,6 +14,28 @@
 
 enum { DIMENSIONS = 3 };
 
+/*
+ * The most even three factors, the largest first, as the MPI standard asks of
+ * MPI_Dims_create. SimGrid 3.32's own makes 9 x 1 x 1 of nine ranks.
+ */
+static void even_grid(int nodes, int sizes[DIMENSIONS])
+{
+	int least_spread = nodes;
+
+	for (int z = 1; z <= nodes; z++) {
+		for (int y = z; y * y * z <= nodes; y++) {
+			int x = nodes / (y * z);
+
+			if (x * y * z == nodes && x - z < least_spread) {
+				least_spread = x - z;
+				sizes[0] = x;
+				sizes[1] = y;
+				sizes[2] = z;
+			}
+		}
+	}
+}
+
 static void halo(MPI_Comm grid, char *out, char *in, int bytes)
 {
 	MPI_Request requests[4 * DIMENSIONS];
@@ -69,7 +91,7 @@ int main(int argc, char **argv)
 	for (; rank >= (nodes = atoi(spec[0])); spec += 3, job++)
 		rank -= nodes;
 	MPI_Comm_split(MPI_COMM_WORLD, job, rank, &own);
-	MPI_Dims_create(nodes, DIMENSIONS, sizes);
+	even_grid(nodes, sizes);
 	MPI_Cart_create(own, DIMENSIONS, sizes, periods, 0, &grid);
 
 	char *out = SMPI_SHARED_MALLOC(2L * bytes), *in = SMPI_SHARED_MALLOC(2L * bytes);
