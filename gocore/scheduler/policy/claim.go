@@ -98,7 +98,7 @@ func (c *choice) floorIsPossible(among *bitset.BitSet) bool {
 // up. It accepts the options that cost little more than the best.
 func (c *choice) queueClaim() *claim {
 	patience := time.Duration(c.config.Patience)
-	start := c.stockStart()
+	start := c.stockStart
 	if start.IsZero() {
 		start = c.now // Slurm would not start it yet, so its patience has not begun
 	}

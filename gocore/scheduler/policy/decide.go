@@ -27,8 +27,8 @@ type Decision struct {
 	Wait *Wait
 
 	// What State.Note keeps.
-	pending     *pending
-	reservation *reservation
+	pending              *pending
+	reservation, asStock *reservation
 }
 
 // Decide is the whole policy. It leaves the state as it is; give its result to Note.
@@ -50,6 +50,7 @@ func Decide(s *State, q *Query, now time.Time) Decision {
 		return d
 	}
 
+	c.timePatience()   // when Slurm alone would start it
 	claim := c.claim() // the hosts that are worth waiting for, if any
 	if claim == nil {
 		d.Attempts, d.Wait = c.startAnywhere(d.Proposal)
@@ -57,7 +58,7 @@ func Decide(s *State, q *Query, now time.Time) Decision {
 		d.Attempts, d.Wait = c.startOnClaim(claim, &d)
 	}
 	d.pending, d.reservation = c.remember(claim)
-	d.ByWeight = c.byWeight(d.Proposal)
+	d.asStock, d.ByWeight = c.asStock, c.byWeight(d.Proposal)
 	return d
 }
 
@@ -80,7 +81,7 @@ type choice struct {
 	rivals queuedDemand   // what other jobs want of its reach
 	full   bool           // whether they want more than is idle
 
-	// From stockStart:
-	stockStartAt    time.Time
-	stockStartKnown bool
+	// From timePatience:
+	stockStart time.Time    // zero if not known
+	asStock    *reservation // its place in the stockPlan, if that is new
 }

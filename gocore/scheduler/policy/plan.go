@@ -38,30 +38,30 @@ func (c *choice) freeAt(host uint) int64 {
 	return max(c.hosts[host].until, c.now.Unix()+1)
 }
 
-// earliest returns the first time at which some hosts hold the job and that many more
-// nodes, and their part in the fabric where they do. The time is zero if they never will.
-func (c *choice) earliest(hosts *bitset.BitSet, more int) (at time.Time, among *bitset.BitSet) {
+// earliest returns the first time at which some hosts hold the job, and their part
+// in the fabric where they do. The time is zero if they never will.
+func (c *choice) earliest(hosts *bitset.BitSet, freeAt func(host uint) int64) (at time.Time, among *bitset.BitSet) {
 	for _, part := range c.byFabric(hosts) {
-		if first, ever := c.earliestIn(part, more); ever && (at.IsZero() || first < at.Unix()) {
+		if first, ever := c.earliestIn(part, freeAt); ever && (at.IsZero() || first < at.Unix()) {
 			at, among = time.Unix(first, 0), part
 		}
 	}
 	return at, among
 }
 
-func (c *choice) earliestIn(hosts *bitset.BitSet, more int) (at int64, ever bool) {
+func (c *choice) earliestIn(hosts *bitset.BitSet, freeAt func(host uint) int64) (at int64, ever bool) {
 	// release is some neighbouring hosts that come free together.
 	type release struct {
 		at    int64
 		hosts int
 		room  float64
 	}
-	if int(hosts.Count()) < c.q.Min+more {
+	if int(hosts.Count()) < c.q.Min {
 		return 0, false
 	}
 	releases := make([]release, 0, 128)
 	for h, found := hosts.NextSet(0); found; h, found = hosts.NextSet(h + 1) {
-		if at := c.freeAt(h); len(releases) == 0 || releases[len(releases)-1].at != at {
+		if at := freeAt(h); len(releases) == 0 || releases[len(releases)-1].at != at {
 			releases = append(releases, release{at: at})
 		}
 		last := &releases[len(releases)-1]
@@ -70,7 +70,7 @@ func (c *choice) earliestIn(hosts *bitset.BitSet, more int) (at int64, ever bool
 		}
 	}
 	slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(a.at, b.at) })
-	size, count, room := place.Size{Nodes: max(c.q.Min, 1) + more}, 0, 0.0
+	size, count, room := place.Size{Nodes: max(c.q.Min, 1)}, 0, 0.0
 	for _, r := range releases {
 		if count, room = count+r.hosts, room+r.room; size.Holds(count, room) || c.q.EmptyRoom == nil && count >= size.Nodes {
 			return r.at, true
@@ -85,7 +85,7 @@ func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
 	var start time.Time
 	var among *bitset.BitSet
 	for _, set := range sets {
-		if at, part := c.earliest(set, 0); !at.IsZero() && (start.IsZero() || later(at, c.window).Before(later(start, c.window))) {
+		if at, part := c.earliest(set, c.freeAt); !at.IsZero() && (start.IsZero() || later(at, c.window).Before(later(start, c.window))) {
 			start, among = at, part
 		}
 	}
@@ -93,13 +93,27 @@ func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
 		return nil
 	}
 	start = later(start, c.window)
-	byThen := c.fabric.NewSet()
-	for h := range among.EachSet() {
-		byThen.SetTo(h, c.freeAt(h) <= start.Unix())
-	}
-	hosts := c.machine.Pack(c.request(byThen, c.q.EmptyRoom))
+	hosts := c.machine.Pack(c.request(c.freeBy(start, among, c.freeAt), c.q.EmptyRoom))
 	if hosts == nil {
 		return nil
 	}
 	return []Attempt{{Hosts: c.fabric.NewSet(hosts...), Start: start}}
+}
+
+// freeBy returns the part of some hosts that is free at a time.
+func (c *choice) freeBy(t time.Time, hosts *bitset.BitSet, freeAt func(host uint) int64) *bitset.BitSet {
+	free, by := c.fabric.NewSet(), t.Unix()
+	for h, found := hosts.NextSet(0); found; h, found = hosts.NextSet(h + 1) {
+		if freeAt(h) <= by {
+			free.Set(h)
+		}
+	}
+	return free
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

@@ -116,13 +116,13 @@ type queued struct {
 	Job
 	nodes   int
 	comment string
-	// couldStart is when the job was first offered enough free hosts.
+	// couldStart is when Slurm alone would first have started it.
 	couldStart time.Time
 }
 
 // Jobs of all levels and sizes queue up while others end at random, and slurmctld
-// may restart. A job that has once been offered enough hosts must take
-// whatever it is offered from patience later on.
+// may restart. A job that Slurm would have started, because it and
+// all ahead of it fit the free hosts, must take whatever it is offered from patience later on.
 func TestNoJobWaitsPastItsPatience(t *testing.T) {
 	const patience, step = 4 * time.Hour, 20 * time.Minute
 	tree, waits := treeOf(threeIslands), 0
@@ -143,10 +143,14 @@ func TestNoJobWaitsPastItsPatience(t *testing.T) {
 				survey.Pending = append(survey.Pending, job.ID)
 			}
 			s.Take(survey, now)
+			left := int(s.busy.Complement().Count())
 			queue = slices.DeleteFunc(queue, func(job *queued) bool {
 				q := ask(s, job.Job, Reserve, job.nodes)
 				q.Comment, q.Flags = job.comment, q.Flags|NoReservation
 				d := Decide(s, q, now)
+				if left -= job.nodes; left >= 0 && job.couldStart.IsZero() {
+					job.couldStart = now
+				}
 				if s.Note(&d); d.Proposal != nil {
 					s.Begin(&job.Job, d.Proposal.Hosts, now)
 					return true
@@ -154,13 +158,10 @@ func TestNoJobWaitsPastItsPatience(t *testing.T) {
 				if job.comment = ""; d.Wait != nil {
 					job.comment = d.Wait.Reason
 				}
-				if int(q.Free.Count()) < job.nodes {
+				if int(q.Free.Count()) < job.nodes || job.couldStart.IsZero() {
 					return false
 				}
-				if waits++; job.couldStart.IsZero() {
-					job.couldStart = now
-				}
-				if d.Wait == nil || d.Wait.Until.After(job.couldStart.Add(patience)) || !now.Before(d.Wait.Until) || len(queue) == 1 {
+				if waits++; d.Wait == nil || d.Wait.Until.After(job.couldStart.Add(patience)) || !now.Before(d.Wait.Until) || len(queue) == 1 {
 					t.Fatalf("at %v job %d, which could have started at %v, is one of %d and waits: %+v", now, job.ID, job.couldStart, len(queue), d.Wait)
 				}
 				return false

@@ -23,12 +23,15 @@ type queue struct {
 	// among them yet, since backfill may ask about the same job again.
 	reserved []reservation
 	last     *reservation
-	// choosyNodes sums the nodes of this pass's jobs that pass up some hosts.
-	choosyNodes int
+	stock    stockPlan
 
 	// As of the last survey:
 	demands []queuedDemand
 	prices  []float64 // see place.Request.ClassPrices
+}
+
+func newQueue(f *Fabric) queue {
+	return queue{jobs: map[uint32]pending{}, stock: stockPlan{make([]int64, len(f.Hosts)), make([]int64, len(f.Hosts))}}
 }
 
 // pending is a job in the queue.
@@ -46,9 +49,6 @@ type pending struct {
 	// wants has the classes that suit it, and portion how much it takes of each host.
 	wants   classSet
 	portion float64
-	choosy  bool // it passes up some sets of hosts
-	// choosyAhead is queue.choosyNodes as its pass came to it.
-	choosyAhead int
 }
 
 // classSet has a bit for each of place.Layout.Classes.
@@ -92,7 +92,9 @@ type Survey struct {
 func (s *State) Take(survey Survey, now time.Time) {
 	q := &s.queue
 	if survey.NewPass {
-		q.pass, q.reserved, q.last, q.choosyNodes = q.pass+1, q.reserved[:0], nil, 0
+		q.pass, q.reserved, q.last = q.pass+1, q.reserved[:0], nil
+		clear(q.stock.from)
+		clear(q.stock.until)
 	}
 	if survey.Down != nil {
 		s.down = survey.Down
@@ -144,23 +146,14 @@ func (s *State) Note(d *Decision) {
 	if d.reservation == nil {
 		return
 	}
-	if d.pending.choosy {
-		q.choosyNodes = d.pending.choosyAhead + d.pending.nodes
+	if d.asStock != nil && d.Proposal == nil { // a job that starts takes its real hosts
+		q.stock.add(d.asStock)
 	}
 	if last := q.last; last.holds(d.reservation.job, d.reservation.partition) {
 		at, _ := slices.BinarySearchFunc(q.reserved, last.start, func(r reservation, t time.Time) int { return r.start.Compare(t) })
 		q.reserved = slices.Insert(q.reserved, at, *last)
 	}
 	q.last = d.reservation
-}
-
-// choosyAhead counts the nodes of the jobs before this one that pass up some hosts.
-// Backfill may ask about a job several times in a pass.
-func (q *queue) choosyAhead(id uint32) int {
-	if job := q.jobs[id]; job.pass == q.pass {
-		return job.choosyAhead
-	}
-	return q.choosyNodes
 }
 
 // Reserved takes in cons_tres's answer to the last question of backfill.
@@ -212,7 +205,8 @@ func (q *queue) window(query *Query, now time.Time) time.Time {
 
 // on returns the queue for another fabric.
 func (q *queue) on(f, earlier *Fabric) queue {
-	moved := queue{jobs: maps.Clone(q.jobs), pass: q.pass}
+	moved := newQueue(f)
+	moved.jobs, moved.pass = maps.Clone(q.jobs), q.pass
 	reaches := map[*bitset.BitSet]*bitset.BitSet{}
 	for id, job := range moved.jobs {
 		if reaches[job.reach] == nil {

@@ -43,7 +43,7 @@ func NewState(f *Fabric, c *config.Config) *State {
 	return &State{
 		Load: load.Bind(nil, c.Nodes, nil, time.Time{}), config: c, fabric: f, machine: f.idle.Idle(),
 		running: map[uint32]running{}, hosts: make([]hostUse, len(f.Hosts)), busy: f.NewSet(), down: f.NewSet(),
-		slots: map[slot]int{}, queue: queue{jobs: map[uint32]pending{}},
+		slots: map[slot]int{}, queue: newQueue(f),
 	}
 }
 
@@ -58,7 +58,7 @@ func (s *State) Clone() *State {
 	clone := *s
 	clone.machine, clone.running, clone.slots = s.machine.Clone(), maps.Clone(s.running), maps.Clone(s.slots)
 	clone.hosts, clone.busy = slices.Clone(s.hosts), s.busy.Clone()
-	clone.queue.jobs, clone.queue.reserved = maps.Clone(s.queue.jobs), slices.Clone(s.queue.reserved)
+	clone.queue.jobs, clone.queue.reserved, clone.queue.stock = maps.Clone(s.queue.jobs), slices.Clone(s.queue.reserved), s.queue.stock.clone()
 	return &clone
 }
 

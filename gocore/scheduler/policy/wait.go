@@ -3,7 +3,6 @@ package policy
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -38,13 +37,10 @@ const mostFloorWaits = 16
 
 const timeLayout = "2006-01-02T15:04:05"
 
-// endOfPatience finds the time in the comments of describe and afterPatience.
-var endOfPatience = regexp.MustCompile(`(?:better-suited nodes, until|its patience ended at) ([0-9T:-]{19})`)
-
 // describe says what a job waits for. It is nil while stock Slurm would not start it either.
 func (c *choice) describe(claim *claim, best string) *Wait {
 	w, until := &Wait{Until: claim.until}, claim.until.Local().Format(timeLayout)
-	switch stockStart := c.stockStart(); {
+	switch {
 	case claim.elsewhere:
 		w.Reason = fmt.Sprintf("tries its other partitions or features first, where %.0f Gb/s nodes are idle", claim.options[0].gbps)
 	case claim.floorGbps > 0:
@@ -55,7 +51,7 @@ func (c *choice) describe(claim *claim, best string) *Wait {
 		if c.floorWaits() >= mostFloorWaits {
 			w.StepAside = LaterAlike
 		}
-	case stockStart.IsZero() || stockStart.After(c.now):
+	case c.stockStart.IsZero() || c.stockStart.After(c.now):
 		return c.barred
 	default:
 		var rates []string
@@ -70,9 +66,8 @@ func (c *choice) describe(claim *claim, best string) *Wait {
 
 // afterPatience tells a job that has waited in vain. It is nil for any other.
 func (c *choice) afterPatience() *Wait {
-	start := c.knownStockStart()
-	end := start.Add(time.Duration(c.config.Patience))
-	if start.IsZero() || c.now.Before(end) || c.config.Patience == 0 {
+	end := c.stockStart.Add(time.Duration(c.config.Patience))
+	if c.stockStart.IsZero() || c.now.Before(end) || c.config.Patience == 0 {
 		return nil
 	}
 	return &Wait{Reason: "takes the first nodes that come free; its patience ended at " + end.Local().Format(timeLayout), Until: c.now.Add(retryInterval)}
@@ -88,49 +83,6 @@ func (c *choice) floorWaits() (jobs int) {
 	return jobs
 }
 
-// stockStart is the earliest time at which Slurm alone has been seen to be able to
-// start the job, or zero.
-func (c *choice) stockStart() time.Time {
-	if c.stockStartKnown {
-		return c.stockStartAt
-	}
-	start := c.knownStockStart()
-	switch {
-	case !start.IsZero() && !start.After(c.window):
-	case c.fitsIn(c.free, c.q.Room):
-		start = c.window
-	case c.q.Question == Reserve:
-		// Under Slurm alone, the jobs ahead that wait for other hosts would take these first.
-		if at, _ := c.earliest(c.open, c.queue.choosyAhead(c.q.ID)); !at.IsZero() && (start.IsZero() || at.Before(start)) {
-			start = later(at, c.window)
-		}
-	}
-	c.stockStartAt, c.stockStartKnown = start, true
-	return start
-}
-
-// knownStockStart is the stockStart of earlier decisions. After a restart of slurmctld
-// the job's comment still has it.
-func (c *choice) knownStockStart() time.Time {
-	known, found := c.queue.jobs[c.q.ID]
-	if found {
-		return known.stockStart
-	}
-	if told := endOfPatience.FindStringSubmatch(c.q.Comment); told != nil {
-		if until, err := time.ParseInLocation(timeLayout, told[1], time.Local); err == nil {
-			return until.Add(-time.Duration(c.config.Patience))
-		}
-	}
-	return time.Time{}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
 // remember returns what State.Note is to keep.
 func (c *choice) remember(claim *claim) (*pending, *reservation) {
 	if c.q.Question == When {
@@ -142,20 +94,16 @@ func (c *choice) remember(claim *claim) (*pending, *reservation) {
 		job.reach = c.reach().Clone()
 	}
 	job.portion, job.forFloor = cmp.Or(c.q.Portion, 1), claim != nil && claim.floorGbps > 0
-	if job.stockStart = c.stockStartAt; !c.stockStartKnown {
-		job.stockStart = c.knownStockStart()
-	}
-	if job.wants = allClasses; claim != nil {
+	if job.stockStart, job.wants = c.stockStart, allClasses; claim != nil {
 		job.wants = claim.wants
 	}
-	job.choosy = job.wants != allClasses || claim != nil && len(claim.options) > 1
 	if claim != nil && claim.elsewhere {
 		job.passedOn = cmp.Or(job.passedOn, c.now)
 	}
 	if c.q.Question == RunNow {
 		return &job, nil
 	}
-	job.pass, job.choosyAhead = c.queue.pass, c.queue.choosyAhead(c.q.ID)
+	job.pass = c.queue.pass
 	if c.q.has(NoReservation) {
 		return &job, &reservation{}
 	}
