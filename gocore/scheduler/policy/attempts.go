@@ -128,6 +128,7 @@ func (c *choice) startOnClaim(claim *claim, d *Decision) (attempts []Attempt, wa
 	}
 	// Weight or live load may have drawn the proposal away from hosts that the claim accepts.
 	var nearest *place.Decision
+	first := d.Proposal
 	for _, hosts := range claimed {
 		if d.Proposal != nil && !c.accepts(claim, d.Proposal) {
 			if other, _ := c.proposeAmong(hosts.Intersection(c.free)); other != nil {
@@ -136,6 +137,9 @@ func (c *choice) startOnClaim(claim *claim, d *Decision) (attempts []Attempt, wa
 		}
 	}
 	switch {
+	case nearest != nil && claim.floorGbps == 0 && c.weightComesFirst():
+		d.Proposal = first
+		return c.startAnywhere(first)
 	case c.accepts(claim, d.Proposal):
 		attempts = []Attempt{{Hosts: c.fabric.NewSet(d.Proposal.Hosts...)}}
 	case nearest != nil: // its hosts are free, but their links are crowded

@@ -128,11 +128,11 @@ func (c *choice) isUnwanted(class int) bool {
 	return float64(c.machine.Classes[class].Hosts.IntersectionCardinality(c.idle)) >= c.rivals.byClass[class]+float64(c.nodes())
 }
 
-// usable is the sound hosts of the job's reach that Slurm is giving out.
+// usable is the sound hosts of the job's reach that Slurm is giving out. Those that the
+// fabric lacks count as its slowest.
 func (c *choice) usable() *bitset.BitSet {
 	usable := c.reach().Difference(c.down)
 	usable.InPlaceUnion(c.open) // a reservation's own jobs are offered its nodes
-	usable.InPlaceIntersection(c.fabric.known)
 	usable.InPlaceDifference(c.fabric.broken)
 	return usable
 }

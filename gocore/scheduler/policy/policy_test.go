@@ -212,3 +212,52 @@ func TestSmallJobsShareALeafAndLargeOnesTakeWholeLeaves(t *testing.T) {
 		}
 	}
 }
+
+// fullState has a job on each generation, and has seen these queued: a level 1 job
+// with id 1, and quiet jobs that want more than the machine has. The FDR hosts then come free.
+func fullState(tree *topology.Tree, nodes []string) *State {
+	c := config.Default()
+	s := NewState(NewFabric(tree, nodes, c), c)
+	run(s, []int{0, 1, 2, 3}, []int{4, 5, 6, 7}, []int{8, 9, 10, 11})
+	survey := Survey{NewPass: true, Pending: []uint32{1, 2, 3, 4, 5}}
+	s.Take(survey, noon)
+	for i, level := range []int{1, 5, 5, 5, 5} {
+		s.Note(new(Decide(s, ask(s, jobAt(level, uint32(1+i)), Reserve, 4), noon)))
+	}
+	s.End(1000, noon)
+	s.Take(survey, noon)
+	return s
+}
+
+func TestOnAFullMachine(t *testing.T) {
+	const fdr, hdr = "{0,1,2,3}", "{8,9,10,11}"
+	s, talker := fullState(treeOf(threeIslands), nil), jobAt(1, 1)
+	expect(t, s, ask(s, talker, Reserve, 4), noon, hdr+" at 13:00, "+hdr)
+	expect(t, s, ask(s, jobAt(5, 2), RunNow, 4), noon, fdr+", "+fdr)
+	expect(t, s, ask(s, talker, RunNow, 4), noon.Add(4*time.Hour), fdr+", all")
+
+	for name, change := range map[string]func(*Query){
+		"interactive":    func(q *Query) { q.Flags |= Interactive },
+		"may preempt":    func(q *Query) { q.Flags |= CanPreempt },
+		"a deadline":     func(q *Query) { q.LatestStart = noon.Add(5 * time.Hour) },
+		"names its host": func(q *Query) { q.Required = s.fabric.NewSet(0) },
+	} {
+		q := ask(s, talker, RunNow, 4)
+		change(q)
+		if d := Decide(s, q, noon); describeAttempts(d) != fdr+", all" {
+			t.Errorf("%s: the attempts are %s", name, describeAttempts(d))
+		}
+	}
+
+	// With fast hosts free as well, a lower Weight still wins.
+	s.End(1008, noon)
+	q := ask(s, talker, RunNow, 4)
+	q.Weight = []uint64{1, 1, 1, 1, 5, 5, 5, 5, 9, 9, 9, 9}
+	expect(t, s, q, noon, fdr+", all")
+}
+
+func TestHostsThatTheFabricLacksDoNotStandIdle(t *testing.T) {
+	s := fullState(treeOf(threeIslands), []string{"e1", "e2", "e3", "e4"})
+	run(s, []int{0, 1, 2, 3})
+	expect(t, s, ask(s, jobAt(5, 2), RunNow, 4), noon, "{0,1,2,3,12,13,14,15}")
+}

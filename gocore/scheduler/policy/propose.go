@@ -155,9 +155,14 @@ func (c *choice) packRank(host int, room float64) float64 {
 	return 0
 }
 
+// weightComesFirst reports whether the offered hosts differ in a Weight that outranks bandwidth.
+func (c *choice) weightComesFirst() bool {
+	return c.q.Weight != nil && c.config.Placement.NodeWeight == place.WeightFirst
+}
+
 // byWeight reports whether enough faster hosts are free, and all have a higher Weight.
 func (c *choice) byWeight(proposal *place.Decision) bool {
-	if proposal == nil || len(proposal.Hosts) == 1 || c.q.Weight == nil || c.config.Placement.NodeWeight == place.IgnoreWeight {
+	if proposal == nil || len(proposal.Hosts) == 1 || !c.weightComesFirst() {
 		return false
 	}
 	slowest, lightest := 0, uint64(siteWeight)
