@@ -28,8 +28,9 @@ needed = $(if $(SLURM_SRC),$(filter-out slurm% libslurm%,$1),$1)
 build-deps:
 	@scripts/deps $(call needed,$(BUILD_PACKAGES))
 
-# The demo and the benchmark need only the first part of packages.txt.
-demo bench: LISTED = /^\# Only for tests/q
+# The demo and the benchmark need only the first parts of packages.txt.
+demo: LISTED = /^\# Only for/q
+bench: LISTED = /^\# Only for tests/q
 deps:
 	@scripts/deps $(call needed,$(BUILD_PACKAGES) $(shell sed '$(LISTED)' packages.txt | grep '^[a-z]'))
 

@@ -26,7 +26,7 @@ type request struct {
 	level                           place.Level
 	traffic                         flow.Traffic
 	nodes, tasks, mb, gpus, minutes int
-	feature, dependency             string
+	name, feature, dependency       string
 }
 
 func partition(level place.Level) string { return fmt.Sprint("sl", int(level)) }
@@ -40,7 +40,7 @@ func (r request) String() string {
 	if r.traffic != "" {
 		network = "traffic=" + string(r.traffic)
 	}
-	return fmt.Sprintf("%s %d %d %d %d %s %s %s %s", partition(r.level), r.nodes, r.tasks, r.mb, r.minutes,
+	return fmt.Sprintf("%s %s %d %d %d %d %s %s %s %s", cmp.Or(r.name, "bench"), partition(r.level), r.nodes, r.tasks, r.mb, r.minutes,
 		gres, cmp.Or(r.feature, "-"), network, cmp.Or(r.dependency, "-"))
 }
 

@@ -17,12 +17,13 @@ import (
 	"sfabric/topology/hostlist"
 )
 
-// The policies. Tuned is tree with a constraint on each job; see replay.go.
+// The policies. Tuned is tree with a constraint on each job, and learned is sfabric after sfabric learn.
 const (
 	flat    = "flat"
 	tree    = "tree"
 	tuned   = "tuned"
 	sfabric = "sfabric"
+	learned = "learned"
 )
 
 // Every node is alike but for its links.
@@ -43,8 +44,12 @@ var noNodesSource string
 // setup is what every policy of a table runs on.
 type setup struct {
 	site
-	conf string // more lines for slurm.conf
-	gpus bool
+	conf, settings string // more lines for slurm.conf and for fabric.toml
+	gpus           bool
+	// virtualTime lets takeOverClock be called.
+	virtualTime bool
+	// earlierRuns is what the policy learned is given.
+	earlierRuns string
 }
 
 // controller is a slurmctld with emulated nodes, under one policy.
@@ -76,19 +81,17 @@ func (s setup) compare(t cluster.T, result *table, policies []string, measure fu
 var pluginError = regexp.MustCompile(`error: sfabric: .*`)
 
 func (s setup) start(t cluster.T, policy string) controller {
-	options := cluster.Options{Select: cluster.Stock, Emulated: true, Nodes: s.nodeLines(), Files: map[string]string{"no_nodes.c": noNodesSource}}
-	options.Env = []string{"LD_PRELOAD=./loopback.so:./no_nodes.so"}
-	options.Prepare = func(c *cluster.Cluster) {
-		c.Run("cc", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", "no_nodes.so", "no_nodes.c")
-	}
+	options := cluster.Options{Select: cluster.Stock, Emulated: true, Nodes: s.nodeLines(), Env: []string{"LD_PRELOAD=./loopback.so:./bench.so"}}
+	options.Files = map[string]string{"no_nodes.c": noNodesSource, "virtual_time.c": virtualTimeSource, "fabric.toml": s.settings}
+	options.Prepare = func(c *cluster.Cluster) { s.prepare(c, policy) }
 	// Levels come from partitions, so that no figure depends on slurmdbd keeping up.
 	for level := place.BestLevel; level <= place.WorstLevel; level++ {
 		options.Conf += fmt.Sprintf("PartitionName=%s Nodes=ALL\n", partition(level))
 		options.Files["fabric.toml"] += fmt.Sprintf("partition.%s.level = %d\n", partition(level), level)
 	}
 	switch policy {
-	case sfabric:
-		options.Select, options.Fabric = cluster.Sfabric, s.discovery
+	case sfabric, learned:
+		options.Select = cluster.Sfabric
 	case tree, tuned:
 		var switches strings.Builder
 		check(t, export.TopologyConf(&switches, s.Tree))
@@ -101,6 +104,29 @@ func (s setup) start(t cluster.T, policy string) controller {
 	c.warmUp()
 	return c
 }
+
+// prepare builds what is preloaded into slurmctld, and stores what sfabric needs.
+func (s setup) prepare(c *cluster.Cluster, policy string) {
+	build := []string{"-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", "bench.so", "no_nodes.c"}
+	if s.virtualTime {
+		build = append(build, "virtual_time.c")
+	}
+	c.Run("cc", build...)
+	switch {
+	case !isOurs(policy):
+	case s.tables == "":
+		c.Rebuild(s.discovery)
+	default:
+		c.WriteFile("routes.txt", s.tables)
+		c.Rebuild(s.discovery, "--routes", "routes.txt")
+	}
+	if policy == learned {
+		c.WriteFile("earlier.txt", s.earlierRuns)
+		c.Run("sfabric", "learn", "--from", "earlier.txt")
+	}
+}
+
+func isOurs(policy string) bool { return policy == sfabric || policy == learned }
 
 func featureOf(generation int) string { return fmt.Sprint("generation", generation) }
 
@@ -127,7 +153,7 @@ func (c controller) warmUp() {
 			return false
 		}
 		defer c.end(id)
-		return c.policy != sfabric || strings.Contains(c.Job(fmt.Sprint(id))["SystemComment"], "Gb/s")
+		return !isOurs(c.policy) || strings.Contains(c.Job(fmt.Sprint(id))["SystemComment"], "Gb/s")
 	})
 }
 

@@ -14,11 +14,10 @@ import (
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
-	"sfabric/topology/hostlist"
 )
 
 func benchReplay(t cluster.T, o options, s site) *table {
-	jobs := o.log(t, len(s.Hosts))
+	jobs := o.log(t, len(s.Hosts), len(s.Hosts)/10)
 	result := &table{Title: fmt.Sprintf("Replay on %s, %d nodes", s.name, len(s.Hosts))}
 	result.note("%d jobs (%s, seed %d) that would keep the nodes %.0f%% busy on a perfect network.",
 		len(jobs), cmp.Or(o.trace, "made up"), o.seed, 100*replay.Load(jobs, len(s.Hosts)))
@@ -50,9 +49,9 @@ func benchReplay(t cluster.T, o options, s site) *table {
 }
 
 // log gives the jobs that sfabric simulate would, for the same flags.
-func (o options) log(t cluster.T, hosts int) []replay.Job {
+func (o options) log(t cluster.T, hosts, largest int) []replay.Job {
 	count := cmp.Or(o.jobs, 2000)
-	jobs := replay.Synthetic(count, min(max(hosts/10, 4), hosts), o.seed)
+	jobs := replay.Synthetic(count, min(max(largest, 4), hosts), o.seed)
 	if o.trace != "" {
 		file, err := os.Open(o.trace)
 		check(t, err)
@@ -73,19 +72,15 @@ type scheduler struct {
 	controller
 	*replay.Stock
 	generations []*bitset.BitSet
-	hosts       map[string]int
+	site        site
 	slurmIDs    map[uint32]int
 }
 
 func newScheduler(c controller, s site, m *replay.Machine) scheduler {
-	hosts := map[string]int{}
-	for h, host := range s.Hosts {
-		hosts[host.Name] = h
-	}
-	return scheduler{c, m.Tree(), replay.Generations(s.Tree), hosts, map[uint32]int{}}
+	return scheduler{c, m.Tree(), replay.Generations(s.Tree), s, map[uint32]int{}}
 }
 
-func (s scheduler) Allocate(o *replay.Offer) (hosts []int, err error) {
+func (s scheduler) Allocate(o *replay.Offer) ([]int, error) {
 	id, job, free := o.ID, o.Job, o.Free
 	r := request{level: job.Level, traffic: job.Traffic, nodes: job.Nodes}
 	if s.policy == tuned {
@@ -96,11 +91,7 @@ func (s scheduler) Allocate(o *replay.Offer) (hosts []int, err error) {
 		return nil, fmt.Errorf("slurmctld did not start job %d on %d of %d free nodes", id, job.Nodes, free.Count())
 	}
 	s.slurmIDs[id] = slurmID
-	names, err := hostlist.Expand(list)
-	for _, name := range names {
-		hosts = append(hosts, s.hosts[name])
-	}
-	return hosts, err
+	return s.site.find(s.t, list), nil
 }
 
 // feature is the first generation with room, from the fastest for levels 1 and 2

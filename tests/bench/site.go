@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 
 	"sfabric/gocore/site/config"
 	"sfabric/gocore/view/replay"
 	"sfabric/tests/cluster"
 	"sfabric/topology"
+	"sfabric/topology/hostlist"
 	"sfabric/topology/synthetic"
 )
 
@@ -20,13 +22,37 @@ var namedFabrics = map[string]struct {
 }{
 	"mixed":    {mixedIslands, 0},
 	"degraded": {mixedIslands, 0.005},
+	"small":    {"FDR:6:24:12:2,EDR:6:24:12:2,HDR:6:24:12:2", 0},
+	"thin":     {"HDR:18:24:8:0", 0},
 	"large":    {"6*EDR:40:32:16:8,6*HDR:40:32:16:8,4*NDR:40:32:16:8", 0},
 }
 
 // site is a fabric whose hosts are all joined.
 type site struct {
-	name, discovery string
+	// tables is dump_fts's output, if the tree has routes.
+	name, discovery, tables string
 	*topology.Tree
+	fabric *topology.Fabric
+	index  map[string]int
+}
+
+// withRoutes has OpenSM route the site.
+func (s site) withRoutes(t cluster.T) site {
+	var plain strings.Builder // ibsim reads no other form
+	check(t, synthetic.WriteDiscovery(&plain, s.fabric))
+	discovery, tables := cluster.Route(t, plain.String(), "ftree,updn,minhop")
+	return parseSite(t, s.name, discovery, tables)
+}
+
+// find returns the hosts of a list, in ascending order.
+func (s site) find(t cluster.T, list string) (hosts []int) {
+	names, err := hostlist.Expand(list)
+	check(t, err)
+	for _, name := range names {
+		hosts = append(hosts, s.index[name])
+	}
+	slices.Sort(hosts)
+	return hosts
 }
 
 // syntheticSite takes a name of namedFabrics, or islands joined by "+".
@@ -34,19 +60,23 @@ func syntheticSite(t cluster.T, name string, seed uint64) site {
 	known := namedFabrics[name]
 	islands, err := synthetic.ParseIslands(cmp.Or(known.islands, strings.ReplaceAll(name, "+", ",")))
 	check(t, err)
-	return parseSite(t, name, synthetic.Spec{Islands: islands, Degraded: known.degraded, Seed: seed}.Text())
+	return parseSite(t, name, synthetic.Spec{Islands: islands, Degraded: known.degraded, Seed: seed}.Text(), "")
 }
 
 func readSite(t cluster.T, path string) site {
 	text, err := os.ReadFile(path)
 	check(t, err)
-	return parseSite(t, path, string(text))
+	return parseSite(t, path, string(text), "")
 }
 
 // parseSite keeps the hosts that sfabric simulate would use.
-func parseSite(t cluster.T, name, discovery string) site {
+func parseSite(t cluster.T, name, discovery, tables string) site {
 	fabric, err := topology.Read(strings.NewReader(discovery))
 	check(t, err)
+	if tables != "" {
+		fabric.Tables, err = topology.ReadTables(strings.NewReader(tables), fabric)
+		check(t, err)
+	}
 	naming, err := config.Default().Fabric.Naming(nil, nil)
 	check(t, err)
 	if naming.Nodes, _ = fabric.Tree(naming).GuessComputeNodes(); len(naming.Nodes) == 0 {
@@ -54,5 +84,9 @@ func parseSite(t cluster.T, name, discovery string) site {
 	}
 	tree := fabric.Tree(naming)
 	naming.Nodes = tree.HostNames(replay.LargestFabric(tree))
-	return site{name, discovery, fabric.Tree(naming)}
+	s := site{name: name, discovery: discovery, tables: tables, Tree: fabric.Tree(naming), fabric: fabric, index: map[string]int{}}
+	for h, host := range s.Hosts {
+		s.index[host.Name] = h
+	}
+	return s
 }

@@ -48,7 +48,7 @@ func (t *table) peers() []string {
 	if !slices.Contains(t.Policies, sfabric) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(t.Policies), func(policy string) bool { return policy == sfabric })
+	return slices.DeleteFunc(slices.Clone(t.Policies), isOurs)
 }
 
 func (t *table) markdown() string {

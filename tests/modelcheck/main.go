@@ -55,7 +55,7 @@ func main() {
 
 // simulate places one workload on a subnet both ways, and simulates moments of each.
 func simulate(t cluster.T, dir string, s subnet) (all []moment) {
-	routed, site := s.route(t, dir), config.Default()
+	routed, site := s.route(t), config.Default()
 	tree, simulator := routed.tree, newSimulator(t, dir, routed)
 
 	jobs := replay.Synthetic(warmUp+*moments*betweenMoments, len(tree.Hosts)/3, *seed)

@@ -29,7 +29,7 @@ func model(t cluster.T, dir string, all []moment) (samples []sample) {
 	trees := map[subnet]*topology.Tree{}
 	for _, m := range all {
 		if trees[m.subnet] == nil {
-			trees[m.subnet] = m.route(t, dir).tree
+			trees[m.subnet] = m.route(t).tree
 		}
 		for _, model := range models {
 			network := flow.NewNetwork(model.of(trees[m.subnet]))

@@ -6,8 +6,8 @@
  *   queue JOB   the id
  *   end ID      the id
  *
- * JOB is: partition nodes tasks MB-per-node minutes gres constraint network
- * dependency. 0 and - leave a field unset. A job with no task count takes
+ * JOB is: name partition nodes tasks MB-per-node minutes gres constraint
+ * network dependency. 0 and - leave a field unset. A job with no task count takes
  * whole nodes.
  */
 #include <errno.h>
@@ -45,7 +45,7 @@ static void _describe(job_desc_msg_t *job)
 	static char *environment[] = { "PATH=/bin", NULL };
 
 	slurm_init_job_desc_msg(job);
-	job->name = "bench";
+	job->name = _text();
 	job->user_id = getuid();
 	job->group_id = getgid();
 	job->work_dir = "/";
