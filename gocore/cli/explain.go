@@ -49,17 +49,17 @@ func (local client) history() explain.Source {
 }
 
 func explainTotals(cmd *cobra.Command, source explain.Source, span explain.Span) error {
-	levels, err := source.Totals(cmd.Context(), span)
+	summary, err := source.Summary(cmd.Context(), span.Since)
 	if err != nil {
 		return err
 	}
-	return report(cmd, map[string]any{"levels": levels}, func(p *page) {
-		if len(levels) == 0 {
+	return report(cmd, summary, func(p *page) {
+		if len(summary.Levels) == 0 {
 			p.line("The history has no job of more than one node on a known fabric.")
 			return
 		}
 		p.row("LEVEL", "JOBS", "Gb/s", "ASKING JOBS", "ASKED", "GOT", "FELL SHORT", "IN SHADOW", "CONS_TRES GAVE", "SFABRIC WOULD", "GAIN")
-		for _, l := range levels {
+		for _, l := range summary.Levels {
 			gain := "-"
 			if l.ShadowJobs > 0 {
 				gain = fmt.Sprintf("%.2fx", l.ShadowGbps/l.StockGbps)
@@ -69,6 +69,11 @@ func explainTotals(cmd *cobra.Command, source explain.Source, span explain.Span)
 		}
 		p.line("")
 		p.line("Rates are modelled Gb/s at each job's start, for jobs of several nodes, weighted by nodes.")
+		if e := summary.Shadow; e != nil {
+			p.line("%s That, and SFABRIC WOULD, are from a replay of %d jobs with sfabric placing them all.", e.Answer, e.Jobs)
+		} else if summary.NoShadow != "" {
+			p.line("%s", summary.NoShadow)
+		}
 	})
 }
 

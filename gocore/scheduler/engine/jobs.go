@@ -44,6 +44,10 @@ func (e *Engine) Start(job *policy.Job, handle uintptr, shares []Share, now time
 		}
 		record := e.state.Record(job, hosts, last.Decision, now)
 		record.Share, record.Learned = terms.Job.Share, terms.Learned
+		record.Eligible, record.LimitSeconds = job.Eligible, int(job.Limit.Seconds())
+		for _, share := range shares {
+			record.CPUShare += share.CPU / float32(len(shares))
+		}
 		e.keep(record)
 		comment = record.Summary()
 	})

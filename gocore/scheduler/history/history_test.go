@@ -127,8 +127,7 @@ func TestSumWeighsByNodes(t *testing.T) {
 	shadowed.Shadow, shadowed.AskedGbps, shadowed.ShortfallGbps = &Alternative{Candidate: place.Candidate{Gbps: 400}}, 400, 200
 	shadowed.Level, shadowed.OwnLevel = 2, 1
 	mustAppend(t, path, 9, start(1, 2, 100), shadowed, start(3, 1, 10))
-	want := Totals{From: time.Unix(100, 0), Level: 1, Jobs: 2, Gbps: 175, AskingJobs: 1, AskedGbps: 400, GivenGbps: 200, Short: 1,
-		ShadowJobs: 1, StockGbps: 200, ShadowGbps: 400}
+	want := Totals{From: time.Unix(100, 0), Level: 1, Jobs: 2, Gbps: 175, AskingJobs: 1, AskedGbps: 400, GivenGbps: 200, Short: 1}
 	if got, err := Sum(path, time.Time{}, 0); err != nil || len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
@@ -172,7 +171,7 @@ func TestTheFirstFormatOpensWholeBeforeAndAfterItsUpgrade(t *testing.T) {
 			t.Errorf("task 3_3 is %+v, %v", task, err)
 		}
 		totals, err := Sum(path, time.Time{}, 0)
-		if err != nil || len(totals) != 2 || fmt.Sprintf("%.3f", totals[0].Gbps) != "137.669" || totals[0].StockGbps != 54.56 || totals[0].Short != 1 {
+		if err != nil || len(totals) != 2 || fmt.Sprintf("%.3f", totals[0].Gbps) != "137.669" || totals[0].Short != 1 {
 			t.Errorf("the totals are %+v, %v", totals, err)
 		}
 		return records

@@ -21,6 +21,9 @@ type Record struct {
 	Partition string    `json:"partition"`
 	Name      string    `json:"name,omitempty"`
 	Started   time.Time `json:"started"`
+	// Eligible is when it began to wait, and LimitSeconds its time limit; 0 for none.
+	Eligible     time.Time `json:"eligible,omitzero"`
+	LimitSeconds int       `json:"limit_s,omitempty"`
 	// Ended is zero while the job is Running, and if its end was not seen.
 	Ended   time.Time `json:"ended,omitzero"`
 	Running bool      `json:"running,omitempty"`
@@ -41,6 +44,8 @@ type Record struct {
 
 	NodeCount int    `json:"node_count"`
 	Nodes     string `json:"nodes"`
+	// CPUShare is the mean part of a node's CPUs that it holds.
+	CPUShare float32 `json:"cpu_share,omitempty"`
 	// Chosen prices Nodes. It is nil if the fabric does not know them all.
 	Chosen    *place.Candidate  `json:"chosen,omitempty"`
 	RunnersUp []place.Candidate `json:"runners_up,omitempty"`
@@ -109,7 +114,7 @@ func (r *Record) Summary() string {
 		fmt.Fprintf(&line, "; placed by cons_tres: %s", Causes[r.Fallback])
 	}
 	if r.Shadow != nil {
-		fmt.Fprintf(&line, "; sfabric would give %.0f Gb/s", r.Shadow.Gbps)
+		fmt.Fprintf(&line, "; sfabric would give %.0f Gb/s on the nodes then free", r.Shadow.Gbps)
 	}
 	if r.Ignored != nil {
 		fmt.Fprintf(&line, "; hint ignored: %s", strings.Join(r.Ignored, "; "))

@@ -20,10 +20,6 @@ type Totals struct {
 	GivenGbps  float64 `json:"given_gbps"`
 	AskedGbps  float64 `json:"asked_gbps"`
 	Short      int     `json:"short"`
-	// Of the ShadowJobs, cons_tres gave StockGbps and sfabric would have given ShadowGbps.
-	ShadowJobs int     `json:"shadow_jobs"`
-	StockGbps  float64 `json:"stock_gbps"`
-	ShadowGbps float64 `json:"shadow_gbps"`
 }
 
 // mean is a weighted mean.
@@ -42,8 +38,8 @@ func (m mean) value() float64 { return m.sum / cmp.Or(m.weight, 1) }
 // tally is Totals in the making.
 type tally struct {
 	Totals
-	step                              int64
-	gbps, asked, given, stock, shadow mean
+	step               int64
+	gbps, asked, given mean
 }
 
 func (t *tally) add(b *Brief) {
@@ -57,11 +53,6 @@ func (t *tally) add(b *Brief) {
 	}
 	if b.ShortfallGbps > 0 {
 		t.Short++
-	}
-	if b.ShadowGbps > 0 {
-		t.ShadowJobs++
-		t.stock.add(b.Gbps, nodes)
-		t.shadow.add(b.ShadowGbps, nodes)
 	}
 }
 
@@ -93,7 +84,6 @@ func Sum(path string, since time.Time, step time.Duration) ([]Totals, error) {
 	totals := []Totals{}
 	for _, t := range tallies {
 		t.Gbps, t.AskedGbps, t.GivenGbps = t.gbps.value(), t.asked.value(), t.given.value()
-		t.StockGbps, t.ShadowGbps = t.stock.value(), t.shadow.value()
 		totals = append(totals, t.Totals)
 	}
 	return totals, err

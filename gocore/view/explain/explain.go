@@ -19,6 +19,8 @@ const (
 	totalsPath = "/v1/explain/totals"
 )
 
+var errPrivateTotals = errors.New("PrivateData keeps the totals of all jobs to operators; name one of your own jobs")
+
 // Span asks for the totals since a time, in steps; see history.Sum.
 type Span struct {
 	Since time.Time     `json:"since"`
@@ -81,9 +83,16 @@ func (s Source) Register(server *serve.Server) {
 	})
 	serve.Handle(server, totalsPath, func(ctx context.Context, uid uint32, span *Span) (*[]history.Totals, error) {
 		if !s.Viewer(ctx, uid).All {
-			return nil, errors.New("PrivateData keeps the totals of all jobs to operators; name one of your own jobs")
+			return nil, errPrivateTotals
 		}
 		totals, err := history.Sum(s.Path(), span.Since, span.Step)
 		return &totals, err
+	})
+	serve.Handle(server, summaryPath, func(ctx context.Context, uid uint32, span *Span) (*Summary, error) {
+		if !s.Viewer(ctx, uid).All {
+			return nil, errPrivateTotals
+		}
+		summary, err := s.summary(ctx, span.Since)
+		return &summary, err
 	})
 }

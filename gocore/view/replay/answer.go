@@ -22,8 +22,9 @@ type Gain struct {
 const (
 	// leastGain is the smallest that a replay can tell from chance.
 	leastGain = 0.01
-	// fullShare is how busy a machine is from which on its users would take any room that came free.
-	fullShare = 0.8
+	// A machine is full if it is this busy, and jobs wait for this share of the time. Its
+	// users would then take any room that came free.
+	fullBusy, fullQueued = 0.75, 0.8
 )
 
 // gainOver compares the node time that the same work takes. On a full machine, idle hosts are lost too.
@@ -52,11 +53,14 @@ func (m *Machine) answer(ctx context.Context, c *Comparison, jobs []Job, actual 
 		return nil
 	}
 	ours, figures, full := c.Order[i], c.Policies, c.Queue > 0
-	if baseline := figures[peers[0].Name]; !full && baseline.Busy >= fullShare {
+	if baseline := figures[peers[0].Name]; !full && baseline.Busy >= fullBusy && baseline.queued >= fullQueued {
 		waiting := baseline.MeanWait * float64(len(jobs)) / baseline.seconds // Little's law
 		queue := int(min(max(waiting, shortestQueue), longestQueue))
 		count := m.enoughToFill(jobs) + queue
 		replayed := slices.DeleteFunc(append(slices.Clone(peers), ours), func(p Policy) bool { return p.Name == ActualName })
+		if len(replayed) == 1 { // to show how well stock Slurm packs
+			replayed = append(replayed, Policy{New: func() Selector { return m.Tree() }})
+		}
 		if figures, err = m.runAll(ctx, repeated(jobs, count), replayed, Options{Queue: queue}); err != nil {
 			return err
 		}
@@ -74,12 +78,12 @@ func (m *Machine) answer(ctx context.Context, c *Comparison, jobs []Job, actual 
 		}
 		c.Gains = append(c.Gains, gainOver(peer.Name, figures[ours.Name], theirs, full))
 	}
-	c.Answer = sentence(ours, peers, c.Gains)
+	c.Answer, c.judged, c.judgedFull = sentence(ours, peers, c.Gains), figures[ours.Name], full
 	return nil
 }
 
 // The bounds of the second replay's queue.
-const shortestQueue, longestQueue = 20, 100
+const shortestQueue, longestQueue = 10, 100
 
 // enoughToFill is how many jobs give steady figures on a full machine, if the log starts
 // again whenever it ends. A turnover is as many hosts' worth of jobs as the machine has.

@@ -49,6 +49,10 @@ type Comparison struct {
 	Order []Policy `json:"-"`
 	// Notes says what was left out or assumed.
 	Notes []string `json:"notes,omitempty"`
+
+	// judged is the figures of sfabric from which the gains follow, and judgedFull is set if its queue stood.
+	judged     Figures
+	judgedFull bool
 }
 
 // Compare replays at least one job under each policy. The outcomes of the log's own

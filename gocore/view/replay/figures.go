@@ -25,8 +25,9 @@ type Figures struct {
 	// LostNodeHours is a running total over the jobs, by their time of submission,
 	// in equal steps from the first to the last.
 	LostNodeHours [100]float64 `json:"-"`
-	// seconds is the time from the first submission to the last.
-	seconds float64
+	// seconds is the time from the first submission to the last, and queued the share of it in which jobs waited.
+	seconds, queued float64
+	shadow          [place.WorstLevel]startRates
 }
 
 // LevelFigures sums up one level's jobs.
@@ -44,7 +45,7 @@ const limitGrace = 60
 
 // Sum gives the figures of a finished replay.
 func (m *Machine) Sum(jobs []Job, outcomes []Outcome) (f Figures) {
-	var work, spent, multiNode float64
+	var work, spent, multiNode, queuedUntil float64
 	var ideal, actual [place.WorstLevel]float64 // node time communicating
 	first, last := outcomes[0].Submit, outcomes[len(jobs)-1].Submit
 	for i := range jobs {
@@ -59,6 +60,12 @@ func (m *Machine) Sum(jobs []Job, outcomes []Outcome) (f Figures) {
 			ideal[level] += size * o.Work * job.Share
 			actual[level] += size * (ran - o.Work*(1-job.Share))
 			f.Leaves, f.Pods, multiNode = f.Leaves+float64(o.Leaves), f.Pods+float64(o.Pods), multiNode+1
+		}
+		if job.inShadow {
+			f.shadow[level].add(job.Nodes, o.StartGbps)
+		}
+		if until := min(o.Start, last); until > queuedUntil {
+			f.queued, queuedUntil = f.queued+until-max(o.Submit, queuedUntil), until
 		}
 		switch o.Hold {
 		case ForFloor:
@@ -80,7 +87,7 @@ func (m *Machine) Sum(jobs []Job, outcomes []Outcome) (f Figures) {
 	}
 	f.seconds, f.LostToNetwork = last-first, max(0, spent/work-1)
 	f.Useful, f.Busy = ratio(f.Useful, float64(m.size)*f.seconds), ratio(f.Busy, float64(m.size)*f.seconds)
-	f.Leaves, f.Pods = ratio(f.Leaves, multiNode), ratio(f.Pods, multiNode)
+	f.Leaves, f.Pods, f.queued = ratio(f.Leaves, multiNode), ratio(f.Pods, multiNode), ratio(f.queued, f.seconds)
 	for i := range f.Levels {
 		l := &f.Levels[i]
 		f.MeanWait += l.MeanWait / float64(len(jobs))

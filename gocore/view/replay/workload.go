@@ -32,6 +32,7 @@ type Job struct {
 	User       uint32
 
 	ownLevel bool // no configuration changes its level
+	inShadow bool // it counts in an Estimate
 	logged   *logged
 
 	// From Machine.Admit. Without it, the job takes any whole hosts.

@@ -48,12 +48,16 @@ interface Explanation {
 
 interface Candidate { where: string; leaves: number; gbps: number; bottleneck: string; cost: Record<string, number> }
 
-interface Sums { since: string; step_s: number; step_count: number; steps: Totals[]; levels: Totals[] }
+interface Sums {
+  since: string; step_s: number; step_count: number; steps: Totals[]; levels: (Totals & ShadowRates)[];
+  shadow: { answer: string; jobs: number } | null; no_shadow: string;
+}
+
+interface ShadowRates { shadow_jobs: number; stock_gbps: number; shadow_gbps: number }
 
 interface Totals {
   from: string; level: number; jobs: number; gbps: number;
   asking_jobs: number; asked_gbps: number; given_gbps: number; short: number;
-  shadow_jobs: number; stock_gbps: number; shadow_gbps: number;
 }
 
 interface Traffic { top_gbps: number; talkers: Application[]; applications: number; quiet: Application[] }

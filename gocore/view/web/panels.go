@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"sfabric/gocore/node/collector"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/stored"
 	"sfabric/gocore/submit/dispatch"
 	"sfabric/gocore/view/explain"
 )
@@ -44,7 +46,8 @@ func userName(uid int) string {
 }
 
 func (site Site) history() explain.Source {
-	return explain.Source{StateDir: site.Conf.StateDir(), Site: site.Site}
+	cache := &stored.Cache{Config: config.NewReloader(config.Beside(site.Conf.Path))}
+	return explain.Source{StateDir: site.Conf.StateDir(), Site: site.Site, Stored: func() (*stored.Site, error) { return cache.Current(site.Conf) }}
 }
 
 // sumHistory totals the last hours by level, step by step and as a whole.
@@ -59,8 +62,11 @@ func sumHistory(r *http.Request, site Site) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	levels, err := site.history().Totals(r.Context(), explain.Span{Since: since})
-	return map[string]any{"since": since, "step_s": stepSeconds, "step_count": historySteps, "steps": steps, "levels": levels}, err
+	summary, err := site.history().Summary(r.Context(), since)
+	return map[string]any{
+		"since": since, "step_s": stepSeconds, "step_count": historySteps, "steps": steps,
+		"levels": summary.Levels, "shadow": summary.Shadow, "no_shadow": summary.NoShadow,
+	}, err
 }
 
 func listNodes(r *http.Request, site Site) (any, error) {

@@ -18,7 +18,7 @@ function show(sums) {
   const top = roundUp(Math.max(...sums.steps.flatMap((step) => [step.gbps, step.asked_gbps, step.given_gbps])));
   byId('levels').replaceChildren(...sums.levels.map((level) => tile(sums, level, top)));
   byId('shadow-card').hidden = false;
-  byId('shadow').replaceChildren(shadow(sums.levels.filter((level) => level.shadow_jobs)));
+  byId('shadow').replaceChildren(...shadow(sums));
   return sums.levels.length ? '' : 'the plugin placed no job of several nodes in this time; submit one, choose a longer time, or see sfabric check';
 }
 
@@ -72,15 +72,17 @@ function column(sums, from, { jobs, got, asked, short }, top) {
   return both;
 }
 
-/** @param {Totals[]} levels */
-function shadow(levels) {
-  if (!levels.length) {
-    return muted('No job ran in shadow mode in this time. With mode = "shadow" in fabric.toml, cons_tres places the jobs and sfabric records what it would have given them.');
+/** @param {Sums} sums */
+function shadow(sums) {
+  if (!sums.shadow) {
+    return [muted(sums.no_shadow || 'No job ran in shadow mode in this time. With mode = "shadow" in fabric.toml, cons_tres places the jobs and sfabric works out what it would have gained.')];
   }
+  const levels = sums.levels.filter((level) => level.shadow_jobs);
   const top = Math.max(...levels.flatMap((level) => [level.stock_gbps, level.shadow_gbps]));
   const rate = (/** @type {string} */ kind, /** @type {number} */ gbps) => el('span.gauge', meter([kind, gbps / top]), `${count(gbps)} Gb/s`);
-  return table(['Level', 'Jobs', 'cons_tres gave', 'sfabric would give', 'Gain'], levels.map((level) => [
+  const rates = table(['Level', 'Jobs', 'cons_tres gave', 'sfabric would give', 'Gain'], levels.map((level) => [
     String(level.level), count(level.shadow_jobs), rate('stock', level.stock_gbps), rate('got', level.shadow_gbps),
     el('b', `${(level.shadow_gbps / level.stock_gbps).toFixed(2)}×`),
   ]));
+  return [el('p', sums.shadow.answer), rates, muted(`This is from a replay of ${plural(sums.shadow.jobs, 'job')}, with sfabric placing them all.`)];
 }

@@ -1,0 +1,119 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"sfabric/gocore/scheduler/history"
+	"sfabric/gocore/scheduler/learned"
+	"sfabric/gocore/scheduler/place"
+	"sfabric/gocore/scheduler/policy"
+	"sfabric/gocore/site/config"
+	"sfabric/gocore/site/stored"
+)
+
+// Estimate is what turning sfabric on would have done for the jobs that ran in shadow mode.
+type Estimate struct {
+	Answer string `json:"answer"`
+	Gain   Gain   `json:"gain"`
+	// Jobs counts all that were replayed, and Full says that they were replayed with a standing queue.
+	Jobs int  `json:"jobs"`
+	Full bool `json:"full"`
+	// Levels is indexed by level minus 1.
+	Levels [place.WorstLevel]ShadowRates `json:"-"`
+}
+
+// ShadowRates are one level's mean rates at the start of a job, weighted by nodes. Its
+// ShadowJobs, of several nodes each, got StockGbps and would have got ShadowGbps.
+type ShadowRates struct {
+	ShadowJobs int     `json:"shadow_jobs"`
+	StockGbps  float64 `json:"stock_gbps"`
+	ShadowGbps float64 `json:"shadow_gbps"`
+}
+
+// Shadow replays the history's records with sfabric placing every job and deciding which
+// wait. The table may be nil. It returns nil if no job of several nodes ran in shadow mode.
+func Shadow(ctx context.Context, site *stored.Site, table *learned.Table, records []history.Record, now time.Time) (*Estimate, error) {
+	records = slices.DeleteFunc(records, func(r history.Record) bool { return r.Ended.IsZero() && !r.Running })
+	if !slices.ContainsFunc(records, inShadow) || len(site.Tree.Hosts) == 0 {
+		return nil, nil
+	}
+	fabric := policy.NewFabric(site.Tree, nil, site.Config)
+	m := NewMachine(fabric.Model(), site.Slurm)
+	jobs, _ := m.Admit(m.fromHistory(records, site.Config, now))
+	if len(jobs) == 0 || jobs[0].loggedHosts() == nil {
+		return nil, nil
+	}
+	actual, err := m.Actual(ctx, jobs)
+	if err != nil {
+		return nil, err
+	}
+	ours := Policy{Name: "sfabric", Role: Ours, New: func() Selector { return m.Sfabric(fabric, site.Config, table, LevelAndTraffic) }}
+	c, err := m.Compare(ctx, jobs, actual, []Policy{ours}, Options{})
+	if err != nil {
+		return nil, err
+	}
+	e := &Estimate{Gain: c.Gains[0], Jobs: len(jobs), Full: c.judgedFull}
+	e.Answer = `With mode = "on", these hosts would do ` + e.Gain.words() + " cons_tres."
+	for i, stock := range c.Policies[ActualName].shadow {
+		e.Levels[i] = ShadowRates{stock.jobs, stock.gbps(), c.judged.shadow[i].gbps()}
+	}
+	return e, nil
+}
+
+func inShadow(r history.Record) bool {
+	return r.Fallback == history.ShadowMode && r.NodeCount > 1 && r.Chosen != nil
+}
+
+// noLimit is how long Slurm takes a job with no time limit to run.
+const noLimit = 365 * 24 * time.Hour
+
+// fromHistory takes a job that still runs to be half done.
+func (m *Machine) fromHistory(records []history.Record, c *config.Config, now time.Time) []Job {
+	for i, r := range records {
+		if r.Eligible.IsZero() || r.Eligible.After(r.Started) {
+			records[i].Eligible = r.Started
+		}
+	}
+	slices.SortStableFunc(records, func(a, b history.Record) int {
+		return cmp.Or(a.Eligible.Compare(b.Eligible), cmp.Compare(a.Job, b.Job))
+	})
+	jobs := make([]Job, len(records))
+	for i, r := range records {
+		ran := r.Ended.Sub(r.Started)
+		if r.Running {
+			ran = 2 * max(now.Sub(r.Started), time.Minute)
+		}
+		jobs[i] = Job{
+			Level: r.Level, Traffic: r.Traffic, Share: cmp.Or(r.Share, c.Placement.JobAt(r.Level).Share),
+			Submit: r.Eligible.Sub(records[0].Eligible).Seconds(), Work: max(ran.Seconds(), 1),
+			Limit: cmp.Or(time.Duration(r.LimitSeconds)*time.Second, noLimit), Nodes: r.NodeCount,
+			Submission: &config.Submission{Name: r.Name, Account: r.Account, Partition: r.Partition}, User: r.User,
+			ownLevel: true, inShadow: inShadow(r), logged: &logged{nodeList: r.Nodes, wait: r.Started.Sub(r.Eligible).Seconds()},
+		}
+	}
+	m.findLoggedHosts(jobs)
+	for i := range jobs {
+		cores := 0
+		for _, h := range jobs[i].loggedHosts() {
+			cores += m.cores[h]
+		}
+		jobs[i].CPUs = int(math.Round(float64(records[i].CPUShare) * float64(cores)))
+	}
+	return jobs
+}
+
+// startRates adds up the rates at which jobs started.
+type startRates struct {
+	jobs            int
+	nodes, nodeGbps float64
+}
+
+func (r *startRates) add(nodes int, gbps float64) {
+	*r = startRates{r.jobs + 1, r.nodes + float64(nodes), r.nodeGbps + float64(nodes)*gbps}
+}
+
+func (r startRates) gbps() float64 { return ratio(r.nodeGbps, r.nodes) }
