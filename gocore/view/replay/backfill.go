@@ -12,9 +12,9 @@ type reservation struct {
 	start, end float64
 }
 
-// farReservations is how many reservations a pass makes in all of bf_window. The rest
-// are made only if they begin before a job that could start now would reach its limit.
-const farReservations = 4
+// A pass makes its first farReservations anywhere in bf_window. It makes others only if they
+// begin before a job that could start now would reach its limit, and mostReservations in all.
+const farReservations, mostReservations = 4, 10
 
 // backfillPass reserves hosts for each job in turn, and starts those that delay no
 // reservation. Reservations matter only to the jobs behind them, so unlike Slurm it
@@ -43,7 +43,9 @@ func (s *slurm) backfillPass() error {
 			f.survey(jobs, s.now, true)
 		}
 		ahead := s.backfill.window
-		if len(s.reservations) >= farReservations {
+		if len(s.reservations) >= mostReservations {
+			ahead = 0
+		} else if len(s.reservations) >= farReservations {
 			ahead = min(ahead, hopeful[0].Job.limit())
 		}
 		if err := s.backfillJob(job, s.now+ahead); err != nil {
@@ -102,7 +104,7 @@ func (s *slurm) backfillJob(job *Queued, horizon float64) error {
 			continue
 		}
 		o := s.offer(job)
-		if o.from, o.latest = from, min(next, horizon); o.earliest(o.Offered) > o.latest { // no selector could do better
+		if o.latest = min(next, horizon); o.earliest(o.Offered) > o.latest { // no selector could do better
 			continue
 		}
 		hosts, start := s.selector.Plan(o)

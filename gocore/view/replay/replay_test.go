@@ -228,7 +228,7 @@ func TestTheAnswer(t *testing.T) {
 		t.Errorf("on one switch: %s", c.Answer)
 	}
 	m := machineOf("FDR:3:16:8:4,EDR:3:16:8:4,HDR:3:16:8:4")
-	roomy, full := compared(t, m, 16, 0.4), compared(t, m, 16, 0.75)
+	roomy, full := compared(t, m, 16, 0.4), compared(t, m, 16, 0.85)
 	for _, c := range []*Comparison{roomy, full} {
 		if g := c.Gains[0]; g.Against != "tree" || g.Work < 0.05 || g.Low >= g.Work || g.High <= g.Work || !strings.Contains(c.Answer, g.words()) {
 			t.Errorf("%+v: %s", c.Gains, c.Answer)

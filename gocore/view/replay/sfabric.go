@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/bits-and-blooms/bitset"
@@ -32,8 +33,6 @@ type sfabric struct {
 	// consTres plans the jobs that the policy leaves to it.
 	consTres *Stock
 	pass     int
-	// planned is an answer to backfill that starts the job. Allocate follows at once, and need not search again.
-	planned policy.Decision
 }
 
 // Sfabric selects as the plugin does. The fabric is that of the machine's tree, and the table may be nil.
@@ -86,10 +85,24 @@ func (s *sfabric) described(q *Queued) policy.Job {
 	return known
 }
 
+func (s *sfabric) query(question policy.Question, job *Queued, offered, free *bitset.BitSet) *policy.Query {
+	q := policy.ForWholeHosts(s.described(job), question, job.Job.Nodes, offered, free)
+	if q.Reach = job.reach; job.Job.cores > 0 {
+		q.Flags = 0
+	}
+	if job.Job.Nodes == 1 {
+		q.Portion = job.Job.part
+	}
+	return q
+}
+
 func (s *sfabric) decide(question policy.Question, o *Offer) policy.Decision {
-	q := policy.ForWholeHosts(s.described(o.Queued), question, o.Job.Nodes, o.Offered, o.Free)
-	if q.Reach, q.Weight = o.reach, o.occupancy.weights; o.Job.cores > 0 {
-		q.Flags, q.Shared = 0, o.occupancy.shared.Intersection(o.Free)
+	q := s.query(question, o.Queued, o.Offered, o.Free)
+	if o.Job.cores > 0 {
+		q.Shared = o.occupancy.shared.Intersection(o.Free)
+	}
+	if weights := o.occupancy.weights; weights != nil && !slices.ContainsFunc(s.consTres.byWeight, func(alike *bitset.BitSet) bool { return alike.IsSuperSet(o.Offered) }) {
+		q.Weight = weights
 	}
 	d := policy.Decide(s.state, q, clockAt(o.Now))
 	if s.state.Note(&d); question == policy.Reserve {
@@ -131,11 +144,8 @@ func (s *sfabric) follow(attempts []policy.Attempt, o *Offer) (hosts *bitset.Bit
 }
 
 func (s *sfabric) Allocate(o *Offer) (hosts []int, _ error) {
-	d := s.planned
-	if o.latest, s.planned = o.Now, (policy.Decision{}); d.Proposal == nil {
-		d = s.decide(policy.RunNow, o)
-	}
-	if d.Proposal != nil {
+	o.latest = o.Now
+	if d := s.decide(policy.RunNow, o); d.Proposal != nil {
 		hosts = d.Proposal.Hosts
 	} else if set, start := s.follow(d.Attempts, o); start == o.Now {
 		hosts = place.Members(set)
@@ -152,12 +162,7 @@ func (s *sfabric) Release(id uint32, now float64) error {
 }
 
 func (s *sfabric) Plan(o *Offer) (*bitset.BitSet, float64) {
-	d := s.decide(policy.Reserve, o)
-	if d.Proposal != nil && o.from == o.Now {
-		s.planned = d
-		return nil, o.Now
-	}
-	return s.follow(d.Attempts, o)
+	return s.follow(s.decide(policy.Reserve, o).Attempts, o)
 }
 
 func (s *sfabric) reserved(hosts *bitset.BitSet, start float64) {
@@ -173,9 +178,8 @@ func (s *sfabric) survey(tested []*Queued, now float64, newPass bool) {
 	survey, none := policy.Survey{NewPass: newPass, Pending: make([]uint32, len(tested))}, s.state.Fabric().NewSet()
 	for i, job := range tested {
 		if survey.Pending[i] = job.ID; job.askedInPass == 0 || s.pass-job.askedInPass >= forgottenAfter {
-			q := policy.ForWholeHosts(s.described(job), policy.Reserve, job.Job.Nodes, none, none)
-			// An interactive job waits for nothing, which spares the policy from weighing that.
-			q.Reach, q.Flags, job.askedInPass = job.reach, q.Flags|policy.NoReservation|policy.Interactive, s.pass
+			q := s.query(policy.Reserve, job, none, none)
+			q.Flags, job.askedInPass = q.Flags|policy.NoReservation, s.pass
 			s.state.Note(new(policy.Decide(s.state, q, clockAt(now))))
 		}
 	}

@@ -15,7 +15,7 @@ type Selector interface {
 	Allocate(o *Offer) ([]int, error)
 	Release(id uint32, now float64) error
 	// Plan answers backfill: the offered hosts on which the job can start first, and
-	// when. The start is infinite if it never can. The hosts may be nil unless it is after now.
+	// when. The start is infinite if it never can.
 	Plan(o *Offer) (hosts *bitset.BitSet, start float64)
 }
 
@@ -49,9 +49,9 @@ type Offer struct {
 	Now float64
 	// Offered has the hosts that the question is about, and Free those that have room now.
 	Offered, Free *bitset.BitSet
-	// Backfill has a use for a start between these times.
-	from, latest float64
-	occupancy    *occupancy
+	// latest is the last start that backfill has a use for.
+	latest    float64
+	occupancy *occupancy
 }
 
 // slurm models Slurm's main scheduler and backfill. Jobs rank by their time of submission.
