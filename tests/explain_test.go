@@ -132,6 +132,7 @@ func TestExplainSaysUntilWhenAJobWaitsAndHowLongItDid(t *testing.T) {
 	if err := history.Append(c.Path("state", history.FileName), []history.Event{waited}, history.Keep{Newest: 9}); err != nil {
 		t.Fatal(err)
 	}
+	expectText(t, c.Run("sfabric", "explain", "99"), "State unknown", "slurmctld does not answer", "Nodes n1")
 	c.Slurmctld.Start()
 	expectText(t, c.Run("sfabric", "explain", "99"), "Waited 1h6m40s longer than under Slurm alone")
 }

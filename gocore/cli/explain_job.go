@@ -17,27 +17,43 @@ func explainJob(cmd *cobra.Command, source explain.Source, job string) error {
 	if err != nil {
 		return err
 	}
-	e, err := source.Explain(cmd.Context(), id)
+	e, err := askAboutJob(cmd, source, id)
 	if err != nil {
 		return err
 	}
 	if e.Placement != nil {
-		if e.Now, err = source.Now(cmd.Context(), id); err != nil {
+		if e.Now, err = source.Now(cmd.Context(), explain.NowQuery{JobID: id, SlurmSilent: e.Unknown != ""}); err != nil {
 			e.Now, e.NoNow = nil, err.Error()
 		}
 	}
 	return report(cmd, e, func(p *page) {
 		p.row("Job", strings.TrimSpace(e.Job+" "+e.State))
+		if e.Unknown != "" {
+			p.row("State", "unknown, and the rest is from the history alone; "+e.Unknown)
+		}
 		switch {
 		case e.Placement != nil:
 			printStarted(p, &e)
 		case e.NoPlacement != "":
-			p.row("Comment", cmp.Or(e.Comment, "none"))
+			p.row("Comment", cmp.Or(string(e.Comment), "none"))
 			p.row("No details", e.NoPlacement)
 		default:
 			printPending(p, &e)
 		}
 	})
+}
+
+// askAboutJob waits long for slurmctld only if nothing else knows of the job.
+func askAboutJob(cmd *cobra.Command, source explain.Source, id history.JobID) (explain.Explanation, error) {
+	e, err := source.Explain(cmd.Context(), id, explain.SlurmTimeout)
+	if e.Unknown != "" && e.Placement == nil {
+		cmd.PrintErrf("The history has no record of job %s; still waiting for slurmctld.\n", id)
+		e, err = source.Explain(cmd.Context(), id, 30*time.Second)
+	}
+	if e.Unknown != "" && e.Placement == nil {
+		err = fmt.Errorf("%s; try again once scontrol ping says that it is up", e.Unknown)
+	}
+	return e, err
 }
 
 func printPending(p *page, e *explain.Explanation) {

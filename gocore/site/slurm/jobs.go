@@ -26,8 +26,9 @@ type Job struct {
 	Priority int
 	// Network is the job's --network.
 	Account, QoS, Network string
-	// PluginComment is the plugin's line in the job's SystemComment.
-	PluginComment string
+	PluginComment         PluginComment
+	// Label is the id as squeue prints it, such as 12_[3-9].
+	Label string
 }
 
 var ended = []string{"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL",
@@ -40,22 +41,15 @@ func (j Job) Ended() bool { return slices.Contains(ended, j.State) }
 // ended appear only with "--states=all", and only for MinJobAge.
 func (c Client) Jobs(ctx context.Context, filters ...string) ([]Job, error) {
 	rows, err := c.Queue(ctx, []string{"JobID", "ArrayJobID", "ArrayTaskID", "Name", "UserName",
-		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong", "Account", "QOS", "Network", "system_comment"}, filters...)
+		"Partition", "Comment", "Reason", "State", "NodeList", "NumCPUs", "PriorityLong", "Account", "QOS", "Network", "system_comment", "JobArrayID"}, filters...)
 	jobs := make([]Job, len(rows))
 	for i, r := range rows {
 		number := func(field int) int { n, _ := strconv.Atoi(r[field]); return n }
 		text := func(field int) string { return strings.TrimPrefix(r[field], "(null)") }
 		jobs[i] = Job{number(0), number(1), parseTasks(r[2]), r[3], r[4], r[5],
-			text(6), r[7], r[8], r[9], number(10), number(11), text(12), text(13), text(14), PluginComment(r[15])}
+			text(6), r[7], r[8], r[9], number(10), number(11), text(12), text(13), text(14), PluginCommentIn(r[15]), r[16]}
 	}
 	return jobs, err
-}
-
-// PluginComment picks the plugin's line out of a job's SystemComment.
-func PluginComment(systemComment string) string {
-	_, rest, _ := strings.Cut(systemComment, "sfabric: ")
-	line, _, _ := strings.Cut(rest, "\n")
-	return line
 }
 
 // Cancel stops jobs, or whole arrays. One that has just ended is no error.

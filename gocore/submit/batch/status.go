@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // Status is a batch's progress.
@@ -72,8 +73,8 @@ func (b *Batch) Status(ctx context.Context) (Status, error) {
 			s.ItemsDone += r.Last - r.First + 1
 		case Pending:
 			s.Reasons[o.why]++
-			if o.job.PluginComment != "" {
-				s.Waits[o.job.PluginComment]++
+			if o.job.HeldBack(time.Now()) {
+				s.Waits[string(o.job.PluginComment)]++
 			}
 		case Failed:
 			e := b.entries[owners[subtask]]

@@ -78,8 +78,11 @@ func (s Source) Register(server *serve.Server) {
 		}
 		return &found{record}, err
 	})
-	serve.Handle(server, nowPath, func(ctx context.Context, uid uint32, id *history.JobID) (*Now, error) {
-		return s.now(ctx, *id, s.Viewer(ctx, uid))
+	serve.Handle(server, nowPath, func(ctx context.Context, uid uint32, query *NowQuery) (*Now, error) {
+		if query.SlurmSilent && !s.Site.Privileged(uid) { // as Viewer would find
+			return s.now(ctx, *query, Viewer{User: uid})
+		}
+		return s.now(ctx, *query, s.Viewer(ctx, uid))
 	})
 	serve.Handle(server, totalsPath, func(ctx context.Context, uid uint32, span *Span) (*[]history.Totals, error) {
 		if !s.Viewer(ctx, uid).All {

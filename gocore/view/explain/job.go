@@ -3,8 +3,9 @@ package explain
 import (
 	"context"
 	"fmt"
-	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"sfabric/gocore/scheduler/history"
@@ -15,14 +16,23 @@ import (
 // worth this wait.
 const recordDelay = 5 * time.Second
 
+// SlurmTimeout is how long slurmctld is waited for where there is an answer without it.
+// Slurm's commands would try a silent one for all of MessageTimeout, or longer.
+const SlurmTimeout = 5 * time.Second
+
 // Explanation is all that is known of a job's placement.
 type Explanation struct {
 	Job string `json:"job"`
-	// State is "" for a job that slurmctld has forgotten.
+	// Label, the id as squeue prints it, Name and User are from slurmctld.
+	Label string `json:"label,omitempty"`
+	Name  string `json:"name,omitempty"`
+	User  string `json:"user,omitempty"`
+	// State is "" for a job that slurmctld has forgotten, and if Unknown is set.
 	State string `json:"state,omitempty"`
-	// Comment is the plugin's line in the job's SystemComment.
-	Comment string `json:"comment,omitempty"`
-	// Waits is that line if it says what a pending job waits for, and WaitsUntil when it stops waiting for that.
+	// Unknown says why slurmctld has told nothing of the job.
+	Unknown string              `json:"unknown,omitempty"`
+	Comment slurm.PluginComment `json:"comment,omitempty"`
+	// Waits is the Comment if it says what a pending job waits for, and WaitsUntil when it stops waiting for that.
 	Waits      string    `json:"waits,omitempty"`
 	WaitsUntil time.Time `json:"waits_until,omitzero"`
 	// A pending job has Slurm's Reason, and may have a start that backfill has planned.
@@ -36,29 +46,17 @@ type Explanation struct {
 	NoNow string `json:"no_now,omitempty"`
 }
 
-var (
-	// startComment matches history.Record.Summary, which a requeued job keeps.
-	startComment = regexp.MustCompile(`^level \d+(?:[,;]|$)`)
-	// waitsUntil matches the time in a policy.Wait.
-	waitsUntil = regexp.MustCompile(`until (\S+) at most`)
-)
-
-func (e *Explanation) readWait() {
-	if startComment.MatchString(e.Comment) {
-		return
-	}
-	e.Waits = e.Comment
-	if until := waitsUntil.FindStringSubmatch(e.Comment); until != nil {
-		e.WaitsUntil, _ = time.ParseInLocation("2006-01-02T15:04:05", until[1], time.Local) // or Waits alone tells
-	}
-}
-
 // Explain asks slurmctld, which applies PrivateData itself, and then the history.
-func (s Source) Explain(ctx context.Context, id history.JobID) (Explanation, error) {
-	e, start := queued(ctx, id)
+// If slurmctld does not answer within the timeout, it gives what the history has, if anything.
+func (s Source) Explain(ctx context.Context, id history.JobID, timeout time.Duration) (Explanation, error) {
+	e, start := queued(ctx, id, timeout)
+	if e.Unknown != "" {
+		e.Placement, _ = s.Job(ctx, id) // Unknown already says that facts are lacking
+		return e, nil
+	}
 	if e.State == "PENDING" {
 		e.PlannedStart = start
-		e.readWait()
+		e.Waits, e.WaitsUntil = e.Comment.Wait()
 		return e, nil
 	}
 	e.Reason = ""
@@ -67,7 +65,7 @@ func (s Source) Explain(ctx context.Context, id history.JobID) (Explanation, err
 		e.Placement, err = s.Job(ctx, id)
 		current := e.Placement != nil && !e.Placement.Started.Before(start.Add(-time.Second))
 		current = current && (!e.Placement.Running || !slurm.Job{State: e.State}.Ended())
-		if err != nil || current || !startComment.MatchString(e.Comment) || time.Now().After(giveUp) {
+		if err != nil || current || !e.Comment.TellsOfAStart() || time.Now().After(giveUp) {
 			break
 		}
 	}
@@ -85,22 +83,24 @@ func (s Source) Explain(ctx context.Context, id history.JobID) (Explanation, err
 }
 
 // queued has no State if slurmctld is down or does not show the job.
-func queued(ctx context.Context, id history.JobID) (e Explanation, start time.Time) {
+func queued(ctx context.Context, id history.JobID, timeout time.Duration) (e Explanation, start time.Time) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no reply in %v", timeout))
+	defer cancel()
 	e.Job = id.String()
-	rows, _ := slurm.Client{}.Queue(ctx, []string{"JobID", "State", "Reason", "StartTime", "system_comment"},
+	rows, err := slurm.Client{}.Queue(ctx, []string{"JobID", "State", "Reason", "StartTime", "system_comment", "JobArrayID", "Name", "UserName"},
 		"--states=all", "--jobs="+e.Job)
+	if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
+		e.Unknown = "slurmctld does not answer: " + err.Error()
+	}
 	if len(rows) == 0 {
 		return e, start
 	}
-	row := rows[0]
-	for _, other := range rows { // an array's id also lists its other tasks
-		if other[0] == e.Job {
-			row = other
-		}
-	}
+	// An array's id also lists its other tasks.
+	row := rows[max(0, slices.IndexFunc(rows, func(row []string) bool { return row[0] == e.Job }))]
 	if seconds, err := strconv.ParseInt(row[3], 10, 64); err == nil {
 		start = time.Unix(seconds, 0)
 	}
-	e.State, e.Reason, e.Comment = row[1], row[2], slurm.PluginComment(row[4])
+	e.State, e.Reason, e.Comment = row[1], row[2], slurm.PluginCommentIn(row[4])
+	e.Label, e.Name, e.User = row[5], row[6], row[7]
 	return e, start
 }

@@ -33,17 +33,24 @@ type Now struct {
 	Neighbours
 }
 
-// Now returns the present state of a job that the history has.
-func (s Source) Now(ctx context.Context, id history.JobID) (now *Now, err error) {
+// NowQuery asks about a job that the history has.
+type NowQuery struct {
+	history.JobID
+	// SlurmSilent saves a second wait for a slurmctld that has just failed to answer.
+	SlurmSilent bool `json:"slurm_silent,omitempty"`
+}
+
+// Now returns the present state of a job.
+func (s Source) Now(ctx context.Context, query NowQuery) (now *Now, err error) {
 	if s.Direct() {
-		return s.now(ctx, id, Viewer{All: true})
+		return s.now(ctx, query, Viewer{All: true})
 	}
-	err = s.Site.Ask(ctx, nowPath, id, &now)
+	err = s.Site.Ask(ctx, nowPath, query, &now)
 	return now, err
 }
 
-func (s Source) now(ctx context.Context, id history.JobID, viewer Viewer) (*Now, error) {
-	r, err := history.Find(s.Path(), id)
+func (s Source) now(ctx context.Context, query NowQuery, viewer Viewer) (*Now, error) {
+	r, err := history.Find(s.Path(), query.JobID)
 	if r == nil || !viewer.Sees(r.User, r.Account) {
 		return nil, cmp.Or(err, errors.New("the history has no such job that you may see"))
 	}
@@ -53,7 +60,7 @@ func (s Source) now(ctx context.Context, id history.JobID, viewer Viewer) (*Now,
 	}
 	now, fabric := &Now{}, crossing.New(site, false)
 	var active activeJobs
-	if r.Running {
+	if r.Running && !query.SlurmSilent {
 		active = askActive(ctx)
 	}
 	hosts := slices.Clone(fabric.Hosts(r.Nodes))
@@ -76,7 +83,7 @@ func (s Source) now(ctx context.Context, id history.JobID, viewer Viewer) (*Now,
 type activeJobs map[uint32]string
 
 func askActive(ctx context.Context) activeJobs {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // squeue would try a silent slurmctld for a minute
+	ctx, cancel := context.WithTimeout(ctx, SlurmTimeout)
 	defer cancel()
 	rows, err := slurm.Client{}.Queue(ctx, []string{"JobID", "NodeList"}, "--states=RUNNING,CONFIGURING")
 	if err != nil {

@@ -30,6 +30,8 @@ func (s Source) Viewer(ctx context.Context, uid uint32) Viewer {
 	if s.Site.Privileged(uid) {
 		return Viewer{All: true}
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*SlurmTimeout) // for slurmctld and slurmdbd
+	defer cancel()
 	return viewer(ctx, uid)
 }
 

@@ -27,10 +27,13 @@ type Source struct {
 	Nodes    *collector.Collector
 	// Refused counts the calls that the server has answered with an error.
 	Refused func() uint64
+
+	waiting *waitingJobs
 }
 
 // Handler answers scrapes.
 func (s Source) Handler() http.Handler {
+	s.waiting = &waitingJobs{}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(s, collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
@@ -64,6 +67,9 @@ func (s Source) Collect(metrics chan<- prometheus.Metric) {
 	}
 	if listing, err := s.Nodes.List(collector.Query{}, time.Now()); err == nil {
 		out.agents(listing.Nodes)
+	}
+	if jobs, known := s.waiting.count(); known {
+		out.gauge("waiting_jobs", "Pending jobs that the plugin holds back.", float64(jobs))
 	}
 	out.counter("refused_calls_total", "Calls that sfabric serve answered with an error.", s.Refused())
 }

@@ -6,6 +6,7 @@ interface Replies {
   states: { version: string; letters: string; off_map: string };
   search: Rows<Spot> & { version: string };
   jobs: Rows<Job>;
+  waiting: Rows<WaitingJob>;
   job: Explanation;
   history: Sums;
   traffic: Traffic;
@@ -39,11 +40,13 @@ interface Fault extends Spot { kind: string; problem: string; fix: string; avoid
 
 interface Job { id: string; label: string; name: string; user: string; state: string; qos: string; nodes: number }
 
+interface WaitingJob { id: string; label: string; name: string; user: string; waits: string; until?: string }
+
 interface Explanation {
-  label: string; name: string; user: string; unknown?: string;
+  label: string; name?: string; user?: string; unknown?: string;
   job: string; state?: string; reason?: string; planned_start?: string; no_placement?: string;
   summary: string; assumed?: string; node_list: string; hosts: string[] | null; shadow_hosts: string[] | null; bottleneck: string;
-  placement?: { started: string; traffic?: string; chosen?: Candidate; runners_up?: Candidate[]; shadow?: Candidate & { nodes: string } };
+  placement?: { started: string; waited_s?: number; traffic?: string; chosen?: Candidate; runners_up?: Candidate[]; shadow?: Candidate & { nodes: string } };
 }
 
 interface Candidate { where: string; leaves: number; gbps: number; bottleneck: string; cost: Record<string, number> }

@@ -1,22 +1,18 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"sfabric/gocore/scheduler/history"
 	"sfabric/gocore/site/slurm"
 	"sfabric/gocore/view/explain"
 	"sfabric/topology/hostlist"
 )
-
-// cardPatience is how long a job's card waits for slurmctld before it makes do with the history.
-const cardPatience = 5 * time.Second
 
 type job struct {
 	ID string `json:"id"`
@@ -61,14 +57,9 @@ func listJobs(r *http.Request) (any, error) {
 	return firstRows(append(started, pending...), maxRows), err
 }
 
-// explanation adds the job's names, and what the map marks.
+// explanation adds the card's sentences, and what the map marks.
 type explanation struct {
 	explain.Explanation
-	Label string `json:"label"`
-	Name  string `json:"name"`
-	User  string `json:"user"`
-	// Unknown says why the job's state is not known.
-	Unknown     string   `json:"unknown,omitempty"`
 	Summary     string   `json:"summary"`
 	Assumed     string   `json:"assumed,omitempty"`
 	NodeList    string   `json:"node_list"`
@@ -83,46 +74,26 @@ func explainJob(r *http.Request, site Site) (any, error) {
 		return nil, err
 	}
 	var e explanation
-	listed, silence := findJob(r.Context(), id)
-	if silence != nil {
-		e.Unknown = "slurmctld does not answer: " + silence.Error()
-		e.Placement, _ = site.history().Job(r.Context(), id) // the card already says that it lacks facts
-	} else if e.Explanation, err = site.history().Explain(r.Context(), id); err != nil {
+	if e.Explanation, err = site.history().Explain(r.Context(), id, explain.SlurmTimeout); err != nil {
 		return nil, err
 	}
-	e.Job, e.Label, e.Summary = id.String(), id.String(), e.Comment
+	if e.Summary = string(e.Comment); e.State == "PENDING" {
+		e.Summary = e.Waits
+	}
 	if e.Placement != nil {
 		e.fromRecord(e.Placement)
 	} else if e.NoPlacement != "" {
 		e.fromQueue(r.Context(), id)
 	}
-	if listed != nil {
-		e.Label, e.Name, e.User = listed.Label, listed.Name, listed.User
-	}
+	e.Label = cmp.Or(e.Label, e.Job)
 	e.Hosts, err = hostlist.Expand(e.NodeList)
 	return e, err
 }
 
-// findJob returns nil for a job that slurmctld does not show, and an error only
-// if slurmctld does not answer.
-func findJob(ctx context.Context, id history.JobID) (*job, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, cardPatience, fmt.Errorf("no reply in %v", cardPatience))
-	defer cancel()
-	jobs, err := queuedJobs(ctx, "--states=all", "--jobs="+id.String())
-	if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
-		return nil, err
-	}
-	if len(jobs) == 0 {
-		return nil, nil
-	}
-	// An array's id also lists its other tasks.
-	return &jobs[max(0, slices.IndexFunc(jobs, func(j job) bool { return j.ID == id.String() }))], nil
-}
-
 func (e *explanation) fromRecord(r *history.Record) {
-	e.Name, e.User = r.Name, userName(int(r.User))
+	e.Name, e.User = cmp.Or(e.Name, r.Name), cmp.Or(e.User, userName(int(r.User)))
 	e.Summary, e.Assumed, e.NodeList = r.Summary(), r.Assumed(), r.Nodes
-	if r.ArrayJob != 0 {
+	if e.Label == "" && r.ArrayJob != 0 {
 		e.Label = history.JobID{Job: r.ArrayJob, Task: &r.ArrayTask}.String()
 	}
 	if r.Chosen != nil {
@@ -141,6 +112,6 @@ func (e *explanation) fromQueue(ctx context.Context, id history.JobID) {
 			e.NodeList = j.NodeList
 		}
 	}
-	_, rest, _ := strings.Cut(e.Comment, "bottleneck ")
+	_, rest, _ := strings.Cut(string(e.Comment), "bottleneck ")
 	e.Bottleneck, _, _ = strings.Cut(rest, ";")
 }

@@ -87,6 +87,7 @@ func (s *Server) routes() http.Handler {
 		"GET /api/search":   s.search,
 		"GET /api/states":   s.withSlurm(s.nodeStates),
 		"GET /api/jobs":     s.withSlurm(listJobs),
+		"GET /api/waiting":  s.withSlurm(listWaiting),
 		"GET /api/job":      s.withSite(explainJob),
 		"GET /api/history":  s.withSite(sumHistory),
 		"GET /api/traffic":  s.withSite(listTraffic),

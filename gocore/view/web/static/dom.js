@@ -43,6 +43,13 @@ export const percent = (share) => `${Math.round(100 * share)}%`;
 /** @param {string | number} time */
 export const when = (time) => new Date(time).toLocaleString(undefined, { month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit' });
 
+/** @param {number} seconds */
+export function duration(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (seconds < 120) return `${seconds} s`;
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
 /** @param {Rows<unknown>} table @returns {Child} */
 export const more = ({ rows, total }) => (total > rows.length ? muted(`The first ${count(rows.length)} of ${count(total)}.`) : '');
 

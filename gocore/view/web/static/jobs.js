@@ -1,7 +1,7 @@
 // @ts-check
-// The list of jobs, and the explanation of the chosen one.
+// The list of jobs, the list of those that sfabric holds back, and the explanation of the chosen one.
 import { get } from './api.js';
-import { afterTyping, button, byId, count, el, facts, field, key, meter, more, muted, notice, plural, when } from './dom.js';
+import { afterTyping, button, byId, count, duration, el, facts, field, key, meter, more, muted, notice, plural, when } from './dom.js';
 import { Feed } from './feed.js';
 
 const TERMS = Object.entries({
@@ -29,7 +29,7 @@ export function startJobs(onChoice) {
   });
 
   function markRow() {
-    for (const row of byId('jobs').querySelectorAll('button')) row.ariaPressed = String(row.value === chosen);
+    for (const row of ['jobs', 'waiting'].flatMap((id) => [...byId(id).querySelectorAll('button')])) row.ariaPressed = String(row.value === chosen);
   }
 
   /** @param {string} id "" for none @param {string} label as squeue prints it */
@@ -53,7 +53,18 @@ export function startJobs(onChoice) {
       markRow();
     },
   });
+  const waiting = new Feed({
+    name: 'waiting', source: 'slurmctld', seconds: 15,
+    load: (signal) => get('waiting', { filter: filter.value }, signal),
+    show(jobs) {
+      const none = muted('None of the jobs above.');
+      byId('waiting-title').textContent = `Held back by sfabric (${count(jobs.total)})`;
+      byId('waiting').replaceChildren(...jobs.rows.map((job) => waitingRow(job, choose)), jobs.total ? more(jobs) : none);
+      markRow();
+    },
+  });
   afterTyping(filter, list.refresh);
+  afterTyping(filter, waiting.refresh);
   byId('job-close').addEventListener('click', () => choose(''));
   byId('job-form').addEventListener('submit', (event) => {
     event.preventDefault();
@@ -71,6 +82,14 @@ function jobRow(job, choose) {
   return Object.assign(row, { value: job.id, title: `${job.name}, ${job.state.toLowerCase()}` });
 }
 
+/** @param {WaitingJob} job @param {(id: string, label: string) => void} choose */
+function waitingRow(job, choose) {
+  const row = button('button.row', () => choose(job.id, job.label),
+    el('span.bar', el('b', job.label), el('span.grow', job.name), el('span.muted', job.user)),
+    el('span', job.waits), el('span.muted', job.until ? `until ${when(job.until)} at most` : 'with no time limit'));
+  return Object.assign(row, { value: job.id });
+}
+
 /** @param {Explanation} job */
 function explain(job) {
   const { placement } = job, shadow = placement?.shadow;
@@ -80,6 +99,7 @@ function explain(job) {
       ['Name', job.name], ['User', job.user],
       ['State', job.unknown ? 'unknown' : (job.state ?? 'ended').toLowerCase()], ["Slurm's reason", job.reason],
       ['Planned start', job.planned_start && when(job.planned_start)], ['Started', placement && when(placement.started)],
+      ['Waited', placement?.waited_s ? `${duration(placement.waited_s)} longer than under Slurm alone` : ''],
       ['Nodes', job.node_list], ['Traffic', placement?.traffic], ['Assumed', job.assumed],
       ["sfabric's choice", shadow && `${shadow.nodes}, bottleneck ${shadow.bottleneck}`],
     ]),
