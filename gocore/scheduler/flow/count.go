@@ -1,8 +1,8 @@
 package flow
 
-// mostPeers bounds the work for a wide all-to-all job: each of its leaves sends to
-// a sample of the hosts that has from this many to twice as many.
-const mostPeers = 256
+// These bound the work for a wide all-to-all job. From sampledFrom hosts on, each of
+// its leaves sends only to a sample of about samplePeers.
+const sampledFrom, samplePeers = 1024, 220
 
 // crossing is what one job sends over one link.
 type crossing struct {
@@ -60,6 +60,10 @@ func (c *counter) allToAll(hosts []int) {
 		}
 		leaves, rest = append(leaves, rest[:inLeaf]), rest[inLeaf:]
 	}
+	var samples [][]int
+	if !c.byLeaf {
+		samples = c.deal(hosts)
+	}
 	for i, senders := range leaves {
 		leaf, toEach := c.leafOf(senders[0]), float32(len(senders))/float32(len(hosts)-1)
 		if c.byLeaf {
@@ -69,16 +73,53 @@ func (c *counter) allToAll(hosts []int) {
 			}
 			continue
 		}
-		stride := sampleStride(len(hosts))
-		for to := i % stride; to < len(hosts); to += stride {
-			c.send(leaf, hosts[to], toEach*float32(stride))
+		for _, to := range samples[i%len(samples)] {
+			c.send(leaf, to, toEach*float32(len(samples)))
 		}
 	}
 }
 
-// sampleStride is odd, because switches have even numbers of uplinks and a sample
-// must not fall on the same few.
-func sampleStride(peers int) int { return max(peers/mostPeers-1, 0) | 1 }
+// sampleStride is how many peers each one in a sample stands for.
+func sampleStride(peers int) int {
+	if peers < sampledFrom {
+		return 1
+	}
+	return peers / samplePeers
+}
+
+// deal divides hosts of several leaves into samples, for the leaves to take in turn.
+// Taking every third host would not do: on leaves with 9 or 18 uplinks, the routes to
+// those all take the same few. So it deals out the hosts behind each uplink of one leaf,
+// and relies on the other leaves to choose their uplinks much alike.
+func (c *counter) deal(hosts []int) [][]int {
+	count := sampleStride(len(hosts))
+	if count == 1 {
+		return [][]int{hosts}
+	}
+	samples := make([][]int, count)
+	for i := range samples {
+		samples[i] = make([]int, 0, 2*samplePeers)
+	}
+	turns, uplinks := make([]int32, len(c.flows)+1), int32(0) // the last is for hosts with no path
+	firstLeaf, lastLeaf := c.leafOf(hosts[0]), c.leafOf(hosts[len(hosts)-1])
+	for _, h := range hosts {
+		from, turn := firstLeaf, &turns[len(c.flows)]
+		if from == c.leafOf(h) {
+			from = lastLeaf
+		}
+		if c.path = c.appendPath(c.path[:0], from, h); len(c.path) > 0 {
+			turn = &turns[c.path[0]]
+		}
+		if *turn == 0 { // each uplink begins elsewhere, so that the remainders go to different samples
+			uplinks++
+			*turn = uplinks
+		}
+		sample := &samples[int(*turn)%count]
+		*sample = append(*sample, h)
+		*turn++
+	}
+	return samples
+}
 
 func (c *counter) toNeighbours(traffic Traffic, hosts []int) {
 	grid, steps := traffic.grid(len(hosts)), []int{1, -1}
