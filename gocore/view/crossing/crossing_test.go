@@ -25,8 +25,9 @@ func TestCrossingsAreThoseThatATraceFinds(t *testing.T) {
 	site := &stored.Site{Config: config.Default(), Fabric: f, Tree: f.Tree(topology.Naming{})}
 	routed, anyRoute, tracer := New(site, false), New(site, true), f.Tracer()
 	cableAt := map[topology.End]int{}
+	targets := make([]*Target, len(f.Cables)) // kept, since a Target changes its method as it is used
 	for i, c := range f.Cables {
-		cableAt[c.A], cableAt[c.B] = i, i
+		cableAt[c.A], cableAt[c.B], targets[i] = i, i, routed.Target([]int{i})
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		drawn := rapid.SliceOfNDistinct(rapid.IntRange(0, len(site.Tree.Hosts)-1), 2, 9, rapid.ID).Draw(t, "hosts")
@@ -47,7 +48,7 @@ func TestCrossingsAreThoseThatATraceFinds(t *testing.T) {
 			}
 		}
 		for cable := range f.Cables {
-			if got := routed.Target([]int{cable}).CrossedBy(hosts); (got != "") != traced[cable] {
+			if got := targets[cable].CrossedBy(hosts); (got != "") != traced[cable] {
 				t.Fatalf("%s is %q", routed.CableName(cable), got)
 			}
 			if traced[cable] && anyRoute.Target([]int{cable}).CrossedBy(hosts) == "" {

@@ -22,13 +22,16 @@ const (
 type Target struct {
 	m            *Map
 	hosts, links bitset.BitSet
-	// beyond has, by leaf, the hosts that it reaches over the cables. It is filled in as needed.
-	beyond []*bitset.BitSet
+	// beyond has, by leaf, the hosts that it reaches over the cables. A leaf gets its entry
+	// once as many of its routes have been followed, job by job, as it takes to make one.
+	beyond   []*bitset.BitSet
+	followed []int
 }
 
 // Target takes indexes of Fabric.Cables.
 func (m *Map) Target(cables []int) *Target {
-	t := &Target{m: m, beyond: make([]*bitset.BitSet, len(m.site.Tree.Groups))}
+	groups := len(m.site.Tree.Groups)
+	t := &Target{m: m, beyond: make([]*bitset.BitSet, groups), followed: make([]int, groups)}
 	var given bitset.BitSet
 	for _, cable := range cables {
 		given.Set(uint(cable))
@@ -65,7 +68,7 @@ func (t *Target) CrossedBy(hosts []int) Basis {
 		if len(after) == 0 && len(rest) == len(hosts) { // all are on one leaf
 			break
 		}
-		if anyIn(t.reachedFrom(leaf), hosts) {
+		if t.reachesAny(leaf, hosts) {
 			return OnRoute
 		}
 		rest = after
@@ -73,17 +76,24 @@ func (t *Target) CrossedBy(hosts []int) Basis {
 	return ""
 }
 
-func (t *Target) reachedFrom(leaf int) *bitset.BitSet {
-	if m := t.m; t.beyond[leaf] == nil {
+// reachesAny reports whether the route from a leaf to any of the hosts crosses the cables.
+func (t *Target) reachesAny(leaf int, hosts []int) bool {
+	if t.beyond[leaf] == nil {
+		if t.followed[leaf] += len(hosts); t.followed[leaf] < t.m.known {
+			return slices.ContainsFunc(hosts, func(host int) bool { return t.reaches(leaf, host) })
+		}
 		t.beyond[leaf] = &bitset.BitSet{}
-		for host := range m.known {
-			m.path = m.model.AppendPath(m.path[:0], leaf, host)
-			if slices.ContainsFunc(m.path, func(link int32) bool { return t.links.Test(uint(m.linkOf(link))) }) {
-				t.beyond[leaf].Set(uint(host))
-			}
+		for host := range t.m.known {
+			t.beyond[leaf].SetTo(uint(host), t.reaches(leaf, host))
 		}
 	}
-	return t.beyond[leaf]
+	return anyIn(t.beyond[leaf], hosts)
+}
+
+func (t *Target) reaches(leaf, host int) bool {
+	m := t.m
+	m.path = m.model.AppendPath(m.path[:0], leaf, host)
+	return slices.ContainsFunc(m.path, func(link int32) bool { return t.links.Test(uint(m.linkOf(link))) })
 }
 
 func anyIn(set *bitset.BitSet, members []int) bool {
