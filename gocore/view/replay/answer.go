@@ -56,12 +56,12 @@ func (m *Machine) answer(ctx context.Context, c *Comparison, jobs []Job, actual 
 	if baseline := figures[peers[0].Name]; !full && baseline.Busy >= fullBusy && baseline.queued >= fullQueued {
 		waiting := baseline.MeanWait * float64(len(jobs)) / baseline.seconds // Little's law
 		queue := int(min(max(waiting, shortestQueue), longestQueue))
-		count := m.enoughToFill(jobs) + queue
+		count := m.enoughFor(jobs, steadyTurnovers) + queue
 		replayed := slices.DeleteFunc(append(slices.Clone(peers), ours), func(p Policy) bool { return p.Name == ActualName })
 		if len(replayed) == 1 { // to show how well stock Slurm packs
 			replayed = append(replayed, Policy{New: func() Selector { return m.Tree() }})
 		}
-		if figures, err = m.runAll(ctx, repeated(jobs, count), replayed, Options{Queue: queue}); err != nil {
+		if figures, err = m.runAll(ctx, repeated(jobs, count), replayed, Options{Queue: queue}, 1); err != nil {
 			return err
 		}
 		if full = true; actual != nil {
@@ -83,28 +83,7 @@ func (m *Machine) answer(ctx context.Context, c *Comparison, jobs []Job, actual 
 }
 
 // The bounds of the second replay's queue.
-const shortestQueue, longestQueue = 10, 100
-
-// enoughToFill is how many jobs give steady figures on a full machine, if the log starts
-// again whenever it ends. A turnover is as many hosts' worth of jobs as the machine has.
-func (m *Machine) enoughToFill(jobs []Job) (count int) {
-	const (
-		turnovers, leastTurnovers = 200, 10
-		usualJobs, mostJobs       = 6000, 1_000_000
-	)
-	for done := 0.0; done < leastTurnovers && count < mostJobs || done < turnovers && count < usualJobs; count++ {
-		done += jobs[count%len(jobs)].size() / float64(m.size)
-	}
-	return count
-}
-
-// repeated returns that many jobs, from the log over and over.
-func repeated(jobs []Job, count int) []Job {
-	if count <= len(jobs) {
-		return jobs[:count]
-	}
-	return slices.Repeat(jobs, count/len(jobs)+1)[:count]
-}
+const shortestQueue, longestQueue = 10, 50
 
 func sentence(ours Policy, peers []Policy, gains []Gain) string {
 	parts := make([]string, len(gains))

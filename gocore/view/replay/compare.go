@@ -58,11 +58,12 @@ type Comparison struct {
 // Compare replays at least one job under each policy. The outcomes of the log's own
 // placement may be nil. Options.Progress is called from several goroutines.
 func (m *Machine) Compare(ctx context.Context, jobs []Job, actual []Outcome, policies []Policy, o Options) (*Comparison, error) {
-	replayed := jobs
+	replayed, draws := jobs, 1
 	if o.Queue > 0 {
-		replayed = repeated(jobs, max(len(jobs), m.enoughToFill(jobs)+o.Queue))
+		replayed = repeated(jobs, max(len(jobs), m.enoughFor(jobs, leastTurnovers)+o.Queue))
+		draws = m.drawsFor(replayed)
 	}
-	figures, err := m.runAll(ctx, replayed, policies, o)
+	figures, err := m.runAll(ctx, replayed, policies, o, draws)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,10 @@ func (m *Machine) Compare(ctx context.Context, jobs []Job, actual []Outcome, pol
 	}
 	c := &Comparison{Hosts: m.size, Jobs: len(replayed), Queue: o.Queue, Days: seconds / (24 * 3600), TopGbps: m.topGbps, Policies: figures, Order: policies}
 	if len(replayed) > len(jobs) {
-		c.Notes = append(c.Notes, fmt.Sprintf("The log's %d jobs are too few for steady figures, so it was started again whenever it ended.", len(jobs)))
+		c.Notes = append(c.Notes, fmt.Sprintf("The log's %d jobs are too few to keep the machine full, so it was started again whenever it ended.", len(jobs)))
+	}
+	if draws > 1 {
+		c.Notes = append(c.Notes, fmt.Sprintf("The log is short, so the first table has the means of %d replays.", draws))
 	}
 	if o.Queue == 0 {
 		c.Load = Load(jobs, m.size)
@@ -85,15 +89,19 @@ func (m *Machine) Compare(ctx context.Context, jobs []Job, actual []Outcome, pol
 }
 
 // runAll replays the policies side by side.
-func (m *Machine) runAll(ctx context.Context, jobs []Job, policies []Policy, o Options) (map[string]Figures, error) {
+func (m *Machine) runAll(ctx context.Context, jobs []Job, policies []Policy, o Options, draws int) (map[string]Figures, error) {
 	figures, failures := make([]Figures, len(policies)), make([]error, len(policies))
 	var wait sync.WaitGroup
 	for i, policy := range policies {
 		wait.Go(func() {
-			if outcomes, err := m.Run(ctx, jobs, m.Slurm(policy.New()), o); err != nil {
-				failures[i] = fmt.Errorf("%s: %w", policy.Name, err)
-			} else {
-				figures[i] = m.Sum(jobs, outcomes)
+			for draw := range draws {
+				jobs := redrawn(jobs, draw)
+				outcomes, err := m.Run(ctx, jobs, m.Slurm(policy.New()), o)
+				if err != nil {
+					failures[i] = fmt.Errorf("%s: %w", policy.Name, err)
+					return
+				}
+				figures[i].addDraw(new(m.Sum(jobs, outcomes)), draw)
 			}
 		})
 	}

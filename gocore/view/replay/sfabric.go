@@ -169,15 +169,19 @@ func (s *sfabric) reserved(hosts *bitset.BitSet, start float64) {
 	s.state.Reserved(hosts, clockAt(start))
 }
 
-// forgottenAfter is the most passes for which the policy counts a job that it is not asked about.
-const forgottenAfter = 3
+const (
+	// forgottenAfter is the most passes for which the policy counts a job that it is not asked about.
+	forgottenAfter = 3
+	// mostRecalled is enough of a long queue to price the hosts by.
+	mostRecalled = 32
+)
 
 // survey first asks about the jobs that the replay's shortened passes have left out, so
 // that the policy knows the same queue as under Slurm.
 func (s *sfabric) survey(tested []*Queued, now float64, newPass bool) {
 	survey, none := policy.Survey{NewPass: newPass, Pending: make([]uint32, len(tested))}, s.state.Fabric().NewSet()
 	for i, job := range tested {
-		if survey.Pending[i] = job.ID; job.askedInPass == 0 || s.pass-job.askedInPass >= forgottenAfter {
+		if survey.Pending[i] = job.ID; i < mostRecalled && (job.askedInPass == 0 || s.pass-job.askedInPass >= forgottenAfter) {
 			q := s.query(policy.Reserve, job, none, none)
 			q.Flags, job.askedInPass = q.Flags|policy.NoReservation, s.pass
 			s.state.Note(new(policy.Decide(s.state, q, clockAt(now))))

@@ -31,9 +31,10 @@ type Job struct {
 	Submission *config.Submission
 	User       uint32
 
-	ownLevel bool // no configuration changes its level
-	inShadow bool // it counts in an Estimate
-	logged   *logged
+	usualShare float64 // around which Share was drawn; 0 if it was not
+	ownLevel   bool    // no configuration changes its level
+	inShadow   bool    // it counts in an Estimate
+	logged     *logged
 
 	// From Machine.Admit. Without it, the job takes any whole hosts.
 	partition *partition
@@ -110,7 +111,14 @@ func Assume(jobs []Job, c *config.Config, table *learned.Table, mix *Mix, seed u
 				job.Level = terms.Level
 			}
 		}
-		job.Share = min(1, usualShare(job, c, table)*(1+shareStray*(2*random.Float64()-1)))
+		job.usualShare = usualShare(job, c, table)
+		job.drawShare(random)
+	}
+}
+
+func (j *Job) drawShare(random *rand.Rand) {
+	if j.usualShare > 0 {
+		j.Share = min(1, j.usualShare*(1+shareStray*(2*random.Float64()-1)))
 	}
 }
 
