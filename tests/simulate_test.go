@@ -114,6 +114,24 @@ func TestSimulateFollowsRoutesOnAFullMachine(t *testing.T) {
 	w.expect("sfabric simulate --from fabric.txt --queue 99999", 1, "at most 5000")
 }
 
+func TestSimulateUsesWhatWasLearned(t *testing.T) {
+	w := withSmallFabric(t)
+	earlier, log := "JobID|User|JobName|State|NNodes|ElapsedRaw|NodeList|TRESUsageOutTot\n", "JobID|Submit|ElapsedRaw|NNodes|User|JobName\n"
+	for i := range 10 { // two nodes send at 200 Gb/s for 60% of an hour
+		const ran = "COMPLETED|2|3600|n[000017-000018]"
+		earlier += fmt.Sprintf("%d|ann|cfd|%s|\n%d.0||step|%s|ic/ofed=%.0f\n", i+1, ran, i+1, ran, 2*0.6*3600*200e9/8)
+		log += fmt.Sprintf("%d|%d|3600|2|ann|cfd\n", i+1, 1_800_000_000+i*86400)
+	}
+	w.write("earlier.txt", earlier)
+	w.write("log.txt", log)
+	assumed := simulated(t, w, "--trace log.txt").Policies["flat"].LostToNetwork
+	w.expect("topo-rebuild --from fabric.txt", 0)
+	w.expect("sfabric learn --from earlier.txt", 0)
+	if learned := simulated(t, w, "--trace log.txt").Policies["flat"].LostToNetwork; math.Abs(learned/assumed-0.6/0.2) > 0.1 {
+		t.Errorf("the jobs lose %v at the assumed share of 0.2, and %v at the learned one of 0.6", assumed, learned)
+	}
+}
+
 func TestSimulateReadsSacct(t *testing.T) {
 	c := cluster.Start(t, cluster.Options{Select: cluster.Stock, Nodes: []string{"n[1-2]"}, Accounting: true})
 	c.WaitState(c.Submit("-N2", "--qos=sl1", "-J", "a|b c\nd", "--comment", "e|f", "--wrap", "echo | cat\nsrun sleep 2"), "COMPLETED")

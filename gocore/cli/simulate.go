@@ -126,8 +126,14 @@ func (s *simulation) choosePolicies(site *stored.Site, fabric *policy.Fabric, m 
 		return replay.Policy{About: about, Role: replay.Ours, New: func() replay.Selector { return m.Sfabric(f, c, s.learned, told) }}
 	}
 	known := map[string]replay.Policy{
-		"flat": {About: "cons_tres with no topology", New: func() replay.Selector { return m.Flat() }},
-		"tree": {About: "topology/tree", Role: replay.Peer, New: func() replay.Selector { return m.Tree() }},
+		"flat": {
+			About: "cons_tres with no topology", Detail: "Slurm's default takes runs of consecutive nodes.",
+			New: func() replay.Selector { return m.Flat() },
+		},
+		"tree": {
+			About: "topology/tree", Detail: "Slurm packs each job under few leaf switches, whatever their speed.", Role: replay.Peer,
+			New: func() replay.Selector { return m.Tree() },
+		},
 		"tuned": {
 			About: "the best hand-tuned set-up, which keeps each job within one generation", Role: replay.Peer,
 			New: func() replay.Selector { return m.Tuned(s.hasLevels && !s.untold) },

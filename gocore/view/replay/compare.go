@@ -14,10 +14,10 @@ const ActualName = "actual"
 // Policy is a way to select hosts, under the name by which it is reported.
 type Policy struct {
 	Name string
-	// About says in a phrase what it is.
-	About string
-	New   func() Selector
-	Role  Role
+	// About says in a phrase what it is, and Detail may add a sentence.
+	About, Detail string
+	New           func() Selector
+	Role          Role
 }
 
 // Role is a policy's part in the answer.
@@ -83,7 +83,7 @@ func (m *Machine) Compare(ctx context.Context, jobs []Job, actual []Outcome, pol
 	}
 	if actual != nil {
 		c.Policies[ActualName] = m.Sum(jobs, actual)
-		c.Order = append([]Policy{{Name: ActualName, About: "the log's own placement", Role: Peer}}, policies...)
+		c.Order = append([]Policy{{Name: ActualName, About: "the log's own placement", Detail: "Its waits include all that the replay does not know, such as nodes that were down.", Role: Peer}}, policies...)
 	}
 	return c, m.answer(ctx, c, jobs, actual)
 }
