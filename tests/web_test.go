@@ -140,7 +140,7 @@ func TestWebShowsABusyCluster(t *testing.T) {
 
 	c.Submit("--hold", "-J", markup)
 	b.enter("#job-filter", "onerror")
-	b.sees("#jobs", markup, "pending")
+	b.sees("#jobs button", markup, "pending") // the first row, so the filter has been applied
 	b.click("#jobs button")
 	b.sees("#job", "JobHeld")
 	b.enter("#job-filter", "999\r")

@@ -30,7 +30,7 @@ func TestWebNamesJobsAsSlurmDoes(t *testing.T) {
 
 	c.Run("scontrol", "suspend", array+"_1")
 	b.enter("#job-filter", "_1")
-	b.sees("#jobs", "suspended")
+	b.sees("#jobs button", "suspended")
 	b.click("#jobs button")
 	b.sees("#job", "suspended")
 }
