@@ -2,6 +2,7 @@ package place
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -42,15 +43,40 @@ func (f *filler) layOut(group int) (sets [][]int, atFullRate bool) {
 	if f.heights[group] == 0 {
 		return sets, true
 	}
-	for _, limit := range uplinkLimits {
-		if within := f.within(free, limit*f.cableSlowdown); within.hosts >= missing {
-			sets, atFullRate = append(sets, f.pick(f.fill(nil, within, missing))), atFullRate || limit <= 1
+	spreadWithin := func(slowdown float64) bool {
+		within := f.within(free, slowdown*f.cableSlowdown)
+		if within.hosts >= missing {
+			sets = append(sets, f.pick(f.fill(nil, within, missing)))
 		}
-		if len(sets) > int(spreadsTried) {
+		return within.hosts >= missing
+	}
+	if !spreadWithin(1) {
+		if least := f.leastSlowdown(free, missing); spreadWithin(least) {
+			spreadWithin(least * roomierSpread)
+		}
+		return sets, false
+	}
+	for _, use := range []float64{0.75, 0.5} { // these leave room on the uplinks
+		if !spreadWithin(use) {
 			break
 		}
 	}
-	return sets, atFullRate
+	return sets, true
+}
+
+// leastSlowdown finds by halving the least slowdown, over that of the job's cables, at
+// which the uplinks below an offer carry that many hosts.
+func (f *filler) leastSlowdown(o offer, hosts int) float64 {
+	const halvings = 6
+	low, high := 1.0, 8.0
+	for range halvings {
+		if middle := math.Sqrt(low * high); f.within(o, middle*f.cableSlowdown).hosts >= hosts {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	return high
 }
 
 func (f *filler) free(group int) offer {
@@ -82,8 +108,8 @@ func (f *filler) within(o offer, slowdown float64) offer {
 	return cut
 }
 
-// fill appends the leaves from which to take want hosts. It takes the largest parts
-// of the offer, and for the last hosts the tightest part that holds them.
+// fill appends the leaves from which to take want hosts. It takes the slowest and then
+// the largest parts of the offer, and for the last hosts the tightest part that holds them.
 func (f *filler) fill(leaves []offer, o offer, want int) []offer {
 	if o.children == nil {
 		return append(leaves, offer{group: o.group, hosts: want})
@@ -92,13 +118,14 @@ func (f *filler) fill(leaves []offer, o offer, want int) []offer {
 	slices.SortStableFunc(parts, func(a, b offer) int {
 		return cmp.Or(
 			min(f.CountUnder(b.group, f.required), 1)-min(f.CountUnder(a.group, f.required), 1),
+			f.groupClass[b.group]-f.groupClass[a.group],
 			b.hosts-a.hosts,
 			cmp.Compare(f.summed.Load(a.group), f.summed.Load(b.group)))
 	})
 	for ; want > 0; parts = parts[1:] {
 		next := parts[0]
 		for _, part := range parts {
-			if part.hosts >= want && part.hosts < next.hosts && f.CountUnder(next.group, f.required) == 0 {
+			if part.hosts >= want && part.hosts < next.hosts && f.groupClass[part.group] == f.groupClass[next.group] && f.CountUnder(next.group, f.required) == 0 {
 				next = part
 			}
 		}

@@ -15,7 +15,7 @@ const (
 	breakPrice    = 0.04
 	cablePrice    = 0.25
 	uplinkPrice   = 0.03
-	moveChance    = 0.9
+	moveChance = 0.1
 	pOther        = 0.8
 	pPart         = 0.5
 	mostMoves     = 200.0
@@ -28,10 +28,6 @@ const (
 	guessTrust = 0.5
 	// ownRouteLoad is the flows that a chosen host is taken to add to the links toward it.
 	ownRouteLoad = 0.5
-	// spreadsTried is how many of the uplinkLimits that can be met give a proposal.
-	spreadsTried = 3.0
+	// roomierSpread is how much more slowdown than the least a job tries, to take fewer leaves.
+	roomierSpread = 1.25
 )
-
-// uplinkLimits are the slowdowns, over that of the job's own cables, within which
-// the search tries to spread a job. Those below 1 leave room on the uplinks.
-var uplinkLimits = []float64{0.5, 0.75, 1, 1.2, 1.5, 2, 3}

@@ -51,7 +51,7 @@ func TestTheSearchComesCloseToBruteForce(t *testing.T) {
 			for id, hosts := range slices.Collect(slices.Chunk(shuffled[mostFree:], 5)) {
 				m.Begin(uint32(id), anyJob(), slices.Sorted(slices.Values(hosts)))
 			}
-			r := &Request{Job: anyJob(), Size: nodes(2 + random.IntN(7)), Free: m.NewSet(shuffled[:mostFree]...), ClassPrices: []float64{0.2, 0}, Thorough: true}
+			r := &Request{Job: anyJob(), Size: nodes(2 + random.IntN(7)), Free: m.NewSet(shuffled[:mostFree]...), HostPrice: FixedPrices([]float64{0.2}), Thorough: true}
 			d, _ := m.Place(r)
 			gaps = append(gaps, d.Chosen.Cost.Total()-cheapest(m, r))
 		}

@@ -18,6 +18,7 @@ type Layout struct {
 	Classes []Class
 	classOf []uint8 // by host
 	heights []int   // by group; 0 for a leaf
+	groupClass []int // that of its fastest host
 }
 
 // Class is the hosts of one rate: a generation, or those with one kind of bad cable.
@@ -27,7 +28,7 @@ type Class struct {
 }
 
 func newLayout(tree *topology.Tree) *Layout {
-	l := &Layout{Tree: tree, classOf: make([]uint8, len(tree.Hosts)), heights: make([]int, len(tree.Groups))}
+	l := &Layout{Tree: tree, classOf: make([]uint8, len(tree.Hosts)), heights: make([]int, len(tree.Groups)), groupClass: make([]int, len(tree.Groups))}
 	for _, gbps := range classRates(tree) {
 		l.Classes = append(l.Classes, Class{gbps, l.NewSet()})
 	}
@@ -37,6 +38,9 @@ func newLayout(tree *topology.Tree) *Layout {
 		l.Classes[c].Hosts.Set(uint(h))
 	}
 	for g, group := range slices.Backward(tree.Groups) {
+		if group.First < group.End {
+			l.groupClass[g] = int(slices.Min(l.classOf[group.First:group.End]))
+		}
 		if group.Parent != topology.NoGroup {
 			l.heights[group.Parent] = max(l.heights[group.Parent], l.heights[g]+1)
 		}

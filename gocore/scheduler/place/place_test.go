@@ -60,7 +60,7 @@ func nodes(count int) Size { return Size{Nodes: count, MaxNodes: count} }
 func adaptive(tree *topology.Tree) *Machine { return NewMachine(tree, DefaultSettings(), true) }
 
 // usualPrices are those of HDR, EDR and FDR hosts where all levels have jobs.
-var usualPrices = []float64{0.5, 0.2, 0}
+var usualPrices = FixedPrices([]float64{0.5, 0.2})
 
 func TestPlace(t *testing.T) {
 	best, worst, allToAll := jobAt(1, ""), jobAt(5, ""), jobAt(1, flow.AllToAll)
@@ -105,9 +105,7 @@ func TestPlace(t *testing.T) {
 			}
 			p := adaptive(tree)
 			p.Begin(1, allToAll, c.running)
-			if c.request.ClassPrices = usualPrices; c.degraded != nil {
-				c.request.ClassPrices = append(usualPrices, 0)
-			}
+			c.request.HostPrice = usualPrices
 			if c.request.Free == nil {
 				c.request.Free = free(0, 95)
 			}
@@ -150,7 +148,7 @@ func TestPriceFollowsTheFlowModel(t *testing.T) {
 }
 
 func TestRunnersUpShowOtherRates(t *testing.T) {
-	d, _ := adaptive(treeOf(t, threeGenerations)).Place(&Request{Job: jobAt(5, ""), Size: nodes(4), Free: free(0, 95), ClassPrices: usualPrices})
+	d, _ := adaptive(treeOf(t, threeGenerations)).Place(&Request{Job: jobAt(5, ""), Size: nodes(4), Free: free(0, 95), HostPrice: usualPrices})
 	fast := slices.IndexFunc(d.RunnersUp, func(c Candidate) bool { return c.Gbps == 200 })
 	if fast < 0 || d.RunnersUp[fast].Cost.Scarcity <= d.Chosen.Cost.Slowdown {
 		t.Errorf("chosen %+v, runners-up %+v", d.Chosen, d.RunnersUp)

@@ -44,14 +44,13 @@ func (m *Machine) Price(r *Request, hosts []int) Candidate {
 // negative, so a set that loses here has lost.
 func (m *Machine) price(r *Request, hosts []int) priced {
 	p := priced{hosts: hosts, span: m.spanOf(r, hosts), slowest: hosts[0], link: flow.NoLink}
-	var hostPrices, unfitness, opened float64
+	var byClass ByClass
+	var hostPrice, unfitness, opened float64
 	for _, h := range hosts {
 		if m.Tree.Hosts[h].Gbps < m.Tree.Hosts[p.slowest].Gbps {
 			p.slowest = h
 		}
-		if r.ClassPrices != nil {
-			hostPrices += r.ClassPrices[m.classOf[h]]
-		}
+		byClass[m.classOf[h]]++
 		if r.HostCost != nil {
 			unfitness += float64(r.HostCost[h])
 		}
@@ -61,7 +60,10 @@ func (m *Machine) price(r *Request, hosts []int) priced {
 	}
 	p.class, p.gbps = m.ClassOf(p.slowest), m.Tree.Hosts[p.slowest].Gbps
 	nodes := float64(len(hosts))
-	p.cost = m.CostAt(r.Job, len(hosts), p.gbps, hostPrices/nodes)
+	if r.HostPrice != nil {
+		hostPrice = r.HostPrice(byClass)
+	}
+	p.cost = m.CostAt(r.Job, len(hosts), p.gbps, hostPrice)
 	p.cost.Locality = (quietValue + r.Value()) * (leafPrice*math.Log2(float64(p.span.leaves)) + podPrice*math.Log2(float64(p.span.pods)))
 	p.cost.Fragmentation = (fitPrice*p.span.leftOver + openPrice*opened + m.staticChance*(sharePrice*p.span.shared+breakPrice*p.span.broken)) / nodes
 	p.cost.Hosts = unfitness / nodes
@@ -70,7 +72,7 @@ func (m *Machine) price(r *Request, hosts []int) priced {
 }
 
 // CostAt is the part of a price that follows from the rate of the slowest host, and
-// from the mean of the hosts' Request.ClassPrices.
+// from Request.HostPrice.
 func (m *Machine) CostAt(job Job, nodes int, gbps, hostPrice float64) Cost {
 	delay := m.summed.SlowdownAt(gbps) - 1
 	if nodes == 1 {

@@ -70,20 +70,20 @@ func (m *Machine) favoured(r *Request) (parts []*bitset.BitSet) {
 	return append(parts, r.Free)
 }
 
-// proposeInClass takes a class as the slowest that the job may have. If its hosts
-// are too few, it adds those of the next faster class, and so on.
-func (m *Machine) proposeInClass(r *Request, free *bitset.BitSet, slowest int) [][]int {
+// proposeInClass takes a class as the slowest that the job may have. If its hosts are
+// too few, or their uplinks too thin, it adds those of the next faster class, and so on.
+func (m *Machine) proposeInClass(r *Request, free *bitset.BitSet, slowest int) (sets [][]int) {
 	among := free.Intersection(m.Classes[slowest].Hosts)
 	if among.None() {
 		return nil
 	}
 	var slower *bitset.BitSet
 	for c := slowest - 1; ; c-- {
-		sets := m.proposeAmong(r, among, r.Required, slowest)
-		if sets != nil && slower != nil { // the job goes at the slowest rate anyway, so it may as well spare the faster hosts
-			sets = append(sets, m.proposeAmong(r, among, slower, slowest)...)
+		some, atFullRate := m.proposeAmong(r, among, r.Required, slowest)
+		if some != nil && sets == nil && slower != nil { // the job goes at the slowest rate anyway, so it may as well spare the faster hosts
+			sets, _ = m.proposeAmong(r, among, slower, slowest)
 		}
-		if sets != nil || c < 0 {
+		if sets = append(some, sets...); atFullRate || c < 0 {
 			return sets
 		}
 		if slower = among; r.Required != nil {
@@ -93,29 +93,30 @@ func (m *Machine) proposeInClass(r *Request, free *bitset.BitSet, slowest int) [
 	}
 }
 
-func (m *Machine) proposeAmong(r *Request, among, required *bitset.BitSet, class int) (sets [][]int) {
+// proposeAmong lays the job out in the lowest groups whose uplinks carry it at the full
+// rate of its cables, and reports whether there are any.
+func (m *Machine) proposeAmong(r *Request, among, required *bitset.BitSet, class int) (sets [][]int, atFullRate bool) {
 	f := m.newFiller(r, among, required)
 	f.cableSlowdown, f.byRoutes = m.summed.SlowdownAt(m.Classes[class].Gbps), m.cables != nil
 	if r.Room != nil {
 		sets = f.unequalParts()
 		if !f.keepToEqualParts() {
-			return sets
+			return sets, sets != nil
 		}
 	}
 	if len(f.taken) > f.nodes {
-		return sets
+		return sets, false
 	}
 	for _, tier := range f.scopes() {
-		enough := false
 		for _, scope := range tier {
-			some, atFullRate := f.layOut(scope)
-			sets, enough = append(sets, some...), enough || atFullRate
+			some, enough := f.layOut(scope)
+			sets, atFullRate = append(sets, some...), atFullRate || enough
 		}
-		if enough {
+		if atFullRate {
 			break
 		}
 	}
-	return sets
+	return sets, atFullRate
 }
 
 // scope is a group that can hold the job.

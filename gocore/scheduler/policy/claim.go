@@ -159,11 +159,13 @@ func (c *choice) accepts(claim *claim, d *place.Decision) bool {
 	if d == nil {
 		return false
 	}
-	cost := c.costOf(d.Hosts)
-	if slices.ContainsFunc(d.Hosts, func(h int) bool { return c.fabric.broken.Test(uint(h)) }) {
+	hosts, cost := c.fabric.NewSet(d.Hosts...), c.costOf(d.Hosts)
+	if c.fabric.broken.IntersectionCardinality(hosts) > 0 {
 		cost *= 1 + brokenCost
 	}
-	hosts := c.fabric.NewSet(d.Hosts...)
-	within := func(o option) bool { return o.cost > claim.mostCost && o.hosts.IsSuperSet(hosts) }
-	return (cost <= claim.mostCost || slices.ContainsFunc(claim.options, within)) && place.Meets(d.Chosen.Gbps, claim.floorGbps)
+	if d.Chosen.Pods > 1 {
+		cost *= 1 + podsCost
+	}
+	within := slices.ContainsFunc(claim.options, func(o option) bool { return o.hosts.IsSuperSet(hosts) })
+	return (within || cost <= claim.mostCost) && place.Meets(d.Chosen.Gbps, claim.floorGbps)
 }

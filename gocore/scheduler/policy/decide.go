@@ -76,10 +76,10 @@ type choice struct {
 	window time.Time      // the start that backfill is asking about
 
 	// From priceClasses:
-	prices []float64      // see place.Request.ClassPrices
-	idle   *bitset.BitSet // the hosts of its reach that could take a job now
-	rivals queuedDemand   // what other jobs want of its reach
-	full   bool           // whether they want more than is idle
+	hostPrice func(place.ByClass) float64 // see place.Request
+	idle      *bitset.BitSet              // the hosts of its reach that could take a job now
+	rivals    queuedDemand                // what other jobs want of its reach
+	full      bool                        // whether they want more than is idle
 
 	// From timePatience:
 	stockStart time.Time    // zero if not known

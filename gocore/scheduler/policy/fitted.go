@@ -17,17 +17,18 @@ const (
 // with 10 to 100 jobs in the queue.
 const (
 	longestCounted = 48.0 // hours of a time limit that count as work to come
-	usualHours     = 4.0  // of the usual mix of jobs, taken to follow the queue
-	smoothing      = 0.05 // share of the work, either side of a border, that sets its price
-	runningWeight  = 1.0
+	usualHours     = 6.0  // of the usual mix of jobs, taken to follow the queue
+	smoothing      = 0.07 // share of the work, either side of a border, that sets its price
 
 	// A job accepts hosts that cost more than its best by these shares. Small and short
 	// jobs accept more, so that they fill the holes.
-	baseMargin  = 0.02
-	smallMargin = 0.3  // divided by its nodes
-	shortMargin = 0.02 // divided by its time limit in hours
+	baseMargin  = 0.025
+	smallMargin = 0.4  // divided by its nodes
+	shortMargin = 0.05 // divided by its time limit in hours
 	// elsewhereMargin is the gain for which a job tries another partition first.
 	elsewhereMargin = 0.01
+	// podsCost is what a job loses, beyond its slowest host, by mixing the pods of several classes.
+	podsCost = 0.1
 	// brokenCost is what a job on broken hardware loses beyond its speed.
 	brokenCost = 0.1
 )

@@ -71,33 +71,36 @@ func (f *forecast) outlooks(s *place.Settings, allHosts float64) (outlooks [leve
 	return outlooks
 }
 
-// forecastPrices returns place.Request.ClassPrices for a job of that many nodes.
+// forecastPrice returns a place.Request.HostPrice.
 //
 // Pool k is the hosts of class k or faster. A job that lies wholly in it gains its
 // value times the step in slowdown to class k+1. So a host of the pool is worth that
 // step times the value of the best job that it would turn away, which is a sum
 // over levels of the chance that demand of that value or more outruns the idle hosts.
-func (s *State) forecastPrices(nodes int) []float64 {
+func (s *State) forecastPrice() func(place.ByClass) float64 {
 	classes, model := s.machine.Classes, s.machine.Model()
-	allHosts, taken := float64(len(s.hosts)), float64(nodes)
+	allHosts := float64(len(s.hosts))
 	outlooks := s.forecast.outlooks(&s.config.Placement, allHosts)
-	prices := make([]float64, len(classes))
-	var pool, idle float64
-	for k := range len(classes) - 1 {
-		pool += float64(classes[k].Hosts.Count())
-		idle += float64(classes[k].Hosts.DifferenceCardinality(s.busy))
-		lost := 0.0
-		for _, o := range outlooks {
-			short, noise := drift*(o.hosts-pool)+keptFree*o.deviation-idle, forecastError*o.deviation
-			lost += o.valueStep * (ramp(short+taken, noise) - ramp(short, noise))
-		}
-		value := max(lost/taken*(1-takenAnyway*pool/allHosts), leastValue)
-		step := model.SlowdownAt(classes[k+1].Gbps) - model.SlowdownAt(classes[k].Gbps)
-		for c := range k + 1 {
-			prices[c] += s.config.Placement.Reserve * step * value
-		}
+	var hosts, idleHosts place.ByClass
+	for k, class := range classes {
+		hosts[k], idleHosts[k] = int(class.Hosts.Count()), int(class.Hosts.DifferenceCardinality(s.busy))
 	}
-	return prices
+	return func(job place.ByClass) (price float64) {
+		var pool, idle, taken float64
+		for k := range len(classes) - 1 {
+			if pool, idle, taken = pool+float64(hosts[k]), idle+float64(idleHosts[k]), taken+float64(job[k]); taken == 0 {
+				continue
+			}
+			lost := 0.0
+			for _, o := range outlooks {
+				short, noise := drift*(o.hosts-pool)+keptFree*o.deviation-idle, forecastError*o.deviation
+				lost += o.valueStep * (ramp(short+taken, noise) - ramp(short, noise))
+			}
+			step := model.SlowdownAt(classes[k+1].Gbps) - model.SlowdownAt(classes[k].Gbps)
+			price += step * max(lost*(1-takenAnyway*pool/allHosts), leastValue*taken)
+		}
+		return s.config.Placement.Reserve * price / (taken + float64(job[len(classes)-1]))
+	}
 }
 
 // ramp is the mean of max(0, x+noise), for noise with heavy tails and that width.

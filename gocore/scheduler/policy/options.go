@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"sfabric/gocore/scheduler/place"
+
 	"github.com/bits-and-blooms/bitset"
 )
 
@@ -21,12 +23,12 @@ type option struct {
 func (c *choice) options(among *bitset.BitSet) (options []option) {
 	classes, nodes := c.machine.Classes, c.nodes()
 	for slowest, class := range classes {
-		hosts, price, counted := class.Hosts.Intersection(among), 0.0, 0
+		hosts, taken, counted := class.Hosts.Intersection(among), place.ByClass{}, 0
 		for next := slowest; hosts.Any(); next-- {
 			count := min(int(hosts.Count()), nodes)
-			price, counted = price+c.price(next)*float64(count-counted), count
+			taken[next], counted = count-counted, count
 			if c.fitsIn(hosts, c.q.EmptyRoom) {
-				options = append(options, option{hosts, slowest, class.Gbps, c.costAt(class.Gbps, price/float64(counted))})
+				options = append(options, option{hosts, slowest, class.Gbps, c.costAt(slowest, taken)})
 				break
 			}
 			if next == 0 {
@@ -39,23 +41,17 @@ func (c *choice) options(among *bitset.BitSet) (options []option) {
 	return options
 }
 
-func (c *choice) price(class int) float64 {
-	if c.prices == nil {
-		return 0
-	}
-	return c.prices[class]
-}
-
-// costAt is an option's cost at a rate, on hosts of that mean price.
-func (c *choice) costAt(gbps, price float64) float64 {
-	return 1 + c.machine.CostAt(c.terms.Job, c.nodes(), gbps, price).Total()
+// costAt is an option's cost on so many hosts of each class, at the rate of the slowest.
+func (c *choice) costAt(slowest int, hosts place.ByClass) float64 {
+	return 1 + c.machine.CostAt(c.terms.Job, c.nodes(), c.machine.Classes[slowest].Gbps, c.hostPrice(hosts)).Total()
 }
 
 // costOf is the cost of some hosts, as an option.
 func (c *choice) costOf(hosts []int) float64 {
-	price, slowest := 0.0, 0
+	taken, slowest := place.ByClass{}, 0
 	for _, h := range hosts {
-		price, slowest = price+c.price(c.machine.ClassOf(h)), max(slowest, c.machine.ClassOf(h))
+		taken[c.machine.ClassOf(h)]++
+		slowest = max(slowest, c.machine.ClassOf(h))
 	}
-	return c.costAt(c.machine.Classes[slowest].Gbps, price/float64(len(hosts)))
+	return c.costAt(slowest, taken)
 }

@@ -25,9 +25,9 @@ func (c *choice) priceClasses() {
 	c.idle = c.reach().Difference(c.busy)
 	c.idle.InPlaceDifference(c.down)
 	if c.full = c.rivals.hosts > float64(c.idle.Count()) && c.config.Patience > 0; c.full {
-		c.prices = c.queue.prices
+		c.hostPrice = place.FixedPrices(c.queue.prices)
 	} else {
-		c.prices = c.forecastPrices(c.nodes())
+		c.hostPrice = c.forecastPrice()
 	}
 }
 
@@ -106,7 +106,7 @@ func (s *State) backlogs(queued []pending, now time.Time) (classes []class, free
 		classes = append(classes, class{hosts: float64(c.Hosts.IntersectionCardinality(wanted)), delay: s.machine.Model().SlowdownAt(c.Gbps) - 1})
 	}
 	for h := range wanted.Intersection(s.busy).EachSet() {
-		classes[s.machine.ClassOf(int(h))].backlog += runningWeight * min(max(float64(s.hosts[h].until-now.Unix())/3600, 0), longestCounted)
+		classes[s.machine.ClassOf(int(h))].backlog += min(max(float64(s.hosts[h].until-now.Unix())/3600, 0), longestCounted)
 	}
 	for _, job := range queued {
 		w := work{job.Value(), job.Share, job.hosts() * min(cmp.Or(job.Limit, noLimit).Hours(), longestCounted)}

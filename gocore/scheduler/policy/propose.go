@@ -52,7 +52,7 @@ func (c *choice) request(hosts *bitset.BitSet, room []float32) *place.Request {
 	if c.fabric.broken.IntersectionCardinality(hosts) > 0 && c.fitsIn(c.sound(hosts), room) {
 		hosts = c.sound(hosts)
 	}
-	r := &place.Request{Job: c.terms.Job, Free: hosts, Required: c.q.Required, ClassPrices: c.prices}
+	r := &place.Request{Job: c.terms.Job, Free: hosts, Required: c.q.Required, HostPrice: c.hostPrice}
 	nodes := c.mostNodes(hosts)
 	if c.q.Required != nil {
 		nodes = max(nodes, int(c.q.Required.Count()))

@@ -27,7 +27,7 @@ type queue struct {
 
 	// As of the last survey:
 	demands []queuedDemand
-	prices  []float64 // see place.Request.ClassPrices
+	prices  []float64 // of a host of each class, over one of the slowest
 }
 
 func newQueue(f *Fabric) queue {

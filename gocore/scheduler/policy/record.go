@@ -40,7 +40,7 @@ func (s *State) Record(job *Job, hosts []int, d Decision, now time.Time) history
 		r.Chosen, r.RunnersUp = &d.Proposal.Chosen, d.Proposal.RunnersUp
 	default:
 		idle := s.busy.Complement()
-		r.Chosen = new(s.machine.Price(&place.Request{Job: terms.Job, Free: idle, ClassPrices: s.forecastPrices(len(hosts))}, hosts))
+		r.Chosen = new(s.machine.Price(&place.Request{Job: terms.Job, Free: idle, HostPrice: s.forecastPrice()}, hosts))
 	}
 	if r.Chosen != nil && len(hosts) > 1 && !place.Meets(r.Chosen.Gbps, r.AskedGbps) {
 		r.ShortfallGbps = r.AskedGbps - r.Chosen.Gbps
