@@ -11,11 +11,12 @@ import (
 // lowers the price. Which cables a job loads depends on its exact shape, which no estimate
 // foresees. The moves are drawn from a fixed seed, so the result is the same every time.
 func (m *Machine) improve(r *Request, best priced) priced {
-	if m.staticChance < moveChance || best.span.leaves == 1 || r.Room != nil {
+	if m.cables == nil || best.span.leaves == 1 || r.Room != nil {
 		return best
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	for range min(int(mostMoves), int(moveWork)/(len(best.hosts)*best.span.leaves)) {
+	// Guessed routes are worth far fewer moves than known ones.
+	for range int(m.staticChance * m.staticChance * min(mostMoves, moveWork/float64(len(best.hosts)*best.span.leaves))) {
 		if best.linkCost < leastLinkCost {
 			break
 		}
@@ -38,27 +39,26 @@ func (m *Machine) move(r *Request, hosts []int, random *rand.Rand) []int {
 	anyOwn := func() int { return hosts[random.IntN(len(hosts))] }
 	host := anyOwn()
 	from, to := m.Tree.Hosts[host].Leaf, m.Tree.Hosts[anyOwn()].Leaf
-	if pod := m.Tree.Groups[to].Parent; pod != topology.NoGroup && random.Float64() < pOther {
+	if pod := m.Tree.Groups[to].Parent; pod != topology.NoGroup && random.Float64() < otherLeafChance {
 		leaves := m.Tree.Groups[pod].Children
 		to = leaves[random.IntN(len(leaves))]
 	}
 	if to == from || m.heights[to] > 0 {
 		return nil
 	}
-	stays := func(h int) bool {
-		_, own := slices.BinarySearch(hosts, h)
-		return m.classOf[h] != m.classOf[host] || own != (m.Tree.Hosts[h].Leaf == from) || r.Required != nil && r.Required.Test(uint(h))
+	// movable lists a leaf's hosts that the job could give up, or else those that it could take.
+	movable := func(leaf int, own bool) []int {
+		return slices.DeleteFunc(m.appendUnder(nil, leaf, r.Free), func(h int) bool {
+			_, has := slices.BinarySearch(hosts, h)
+			return has != own || m.classOf[h] != m.classOf[host] || r.Required != nil && r.Required.Test(uint(h))
+		})
 	}
-	taken := slices.DeleteFunc(m.appendUnder(nil, to, r.Free), stays)
-	if len(taken) == 0 {
-		return nil
-	}
-	given := slices.DeleteFunc(m.appendUnder(nil, from, r.Free), stays)
+	given, taken := movable(from, true), movable(to, false)
 	count := min(len(given), len(taken))
 	if count == 0 {
 		return nil
 	}
-	if random.Float64() < pPart {
+	if random.Float64() < partChance {
 		count = 1 + random.IntN(count)
 	}
 	given = given[len(given)-count:]

@@ -15,10 +15,10 @@ const MostClasses = 10
 type Layout struct {
 	Tree *topology.Tree
 	// Classes has the fastest first.
-	Classes []Class
-	classOf []uint8 // by host
-	heights []int   // by group; 0 for a leaf
-	groupClass []int // that of its fastest host
+	Classes    []Class
+	classOf    []uint8 // by host
+	heights    []int   // by group; 0 for a leaf
+	groupClass []int   // that of its fastest host
 }
 
 // Class is the hosts of one rate: a generation, or those with one kind of bad cable.

@@ -87,20 +87,20 @@ func (m *Machine) addLinks(r *Request, p priced) priced {
 		return p
 	}
 	nodes := float64(len(p.hosts))
-	add := func(network *flow.Network, chance, loadPrice float64) {
+	add := func(network *flow.Network, chance, loadPrice, fullPrice float64) {
 		if chance == 0 {
 			return
 		}
 		o := network.Try(r.On(p.hosts))
 		p.cost.Slowdown += chance * r.Value() * o.LinkSlowdown
 		p.cost.Harm += chance * o.Harm / nodes
-		p.cost.Fragmentation += chance * (loadPrice*o.Load + crowdPrice*o.Crowding) / nodes
+		p.cost.Fragmentation += chance * (loadPrice*o.Load + fullPrice*o.Crowding) / nodes
 		if network == m.reported() && o.Bottleneck != flow.NoLink {
 			p.gbps, p.link = m.summed.TopGbps()/o.Slowdown, o.Bottleneck
 		}
 	}
-	add(m.summed, 1-m.staticChance, uplinkPrice)
-	add(m.cables, m.staticChance, cablePrice*p.span.others/float64(p.span.leaves))
+	add(m.summed, 1-m.staticChance, uplinkPrice, crowdPrice)
+	add(m.cables, m.staticChance, cablePrice*p.span.others/float64(p.span.leaves), crowdPrice/2) // it counts the way down too
 	p.total, p.linkCost = p.cost.Total(), p.cost.Total()-p.total
 	return p
 }

@@ -7,9 +7,9 @@ const (
 	priorJobSize  = 0.04  // the job that a busy host belongs to, as a share of the fabric
 	turnovers     = 12.0  // demand is averaged over this many turnovers of the fabric
 	drift         = 0.4   // how far a pool moves toward mean demand during one job
-	forecastError = 2.0   // in standard deviations of demand
-	keptFree      = 1.2   // standard deviations of demand to keep free, since a job needs all its hosts at once
-	takenAnyway   = 0.75  // of the hosts kept in a pool that is the whole fabric, those taken anyway
+	forecastError = 1.8   // in standard deviations of demand
+	keptFree      = 1.0   // standard deviations of demand to keep free, since a job needs all its hosts at once
+	takenAnyway   = 0.6   // of the hosts kept in a pool that is the whole fabric, those taken anyway
 	leastValue    = 0.025 // below this value a job leaves fast hosts alone even when they are idle
 )
 
