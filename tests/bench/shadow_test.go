@@ -19,7 +19,7 @@ func TestShadowModeForetellsWhatOnGives(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := syntheticSite(t, "FDR:3:16:8:2+EDR:3:16:8:2+HDR:3:16:8:2", 1).withRoutes(t)
-			jobs := options{jobs: 600, load: 0.5, seed: 1}.untoldJobs(t, s)
+			jobs := options{jobs: 1000, load: 0.5, seed: 1}.untoldJobs(t, s)
 			run := func(mode string) (sum replay.Figures, summary explain.Summary) {
 				c := setup{site: s, conf: ownQueue, virtualTime: true, settings: "mode = '" + mode + "'\n"}.start(t, sfabric)
 				sum = runUntold(c, s, jobs, queue)

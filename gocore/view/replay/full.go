@@ -6,8 +6,8 @@ import (
 )
 
 // A turnover is as many hosts' worth of jobs as the machine has. A full machine needs
-// leastTurnovers to give figures at all, and steadyTurnovers to give them within 2% or so.
-const leastTurnovers, steadyTurnovers = 10, 75
+// leastTurnovers to give figures at all, and steadyTurnovers to give much the same ones in every draw.
+const leastTurnovers, steadyTurnovers = 10, 300
 
 // enoughFor is how many jobs make some turnovers, if the log starts again whenever it ends.
 // Small jobs even out sooner, so past leastTurnovers a few thousand of them will do.
@@ -31,7 +31,7 @@ func repeated(jobs []Job, count int) []Job {
 // all that follows, so the figures of a short log are the mean of several draws.
 func (m *Machine) drawsFor(jobs []Job) int {
 	const most = 5
-	return min(max(m.enoughFor(jobs, most*steadyTurnovers)/len(jobs), 1), most)
+	return min(max(m.enoughFor(jobs, steadyTurnovers)/len(jobs), 1), most)
 }
 
 // redrawn returns the jobs with other shares of communication, unless it is the first draw.
