@@ -147,8 +147,11 @@ func (c *choice) startOnClaim(claim *claim, d *Decision) (attempts []Attempt, wa
 		wait = c.describe(claim, fmt.Sprintf("the best set now gives %.0f, bottleneck %s", nearest.Chosen.Gbps, nearest.Chosen.Bottleneck))
 	default:
 		d.Proposal, d.Cause = nil, cmp.Or(d.Cause, history.NoFreeSet)
-		if wait = c.describe(claim, ""); claimed != nil && c.canPlan(c.open) {
+		if claimed != nil && c.canPlan(c.open) {
 			attempts = c.plan(claimed...)
+		}
+		if !c.plansForNow(attempts) {
+			wait = c.describe(claim, "")
 		}
 	}
 	for _, hosts := range claimed {
@@ -185,6 +188,9 @@ func (c *choice) ever() (attempts []Attempt) {
 
 func (c *choice) firstThatHold(hosts *bitset.BitSet) *bitset.BitSet {
 	size := place.Size{Nodes: max(c.q.Want, c.q.Min, 1), Room: c.q.EmptyRoom}
+	if size.Room == nil && size.Nodes <= int(hosts.Count()) {
+		return hosts.Intersection(c.fabric.NewSet().FlipRange(0, hosts.Select(uint(size.Nodes-1))+1))
+	}
 	first, count, room := c.fabric.NewSet(), 0, 0.0
 	for h := range hosts.EachSet() {
 		if here := size.RoomIn(int(h)); here > 0 && count < c.q.Max {

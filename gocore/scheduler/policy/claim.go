@@ -23,6 +23,8 @@ type claim struct {
 	mostCost, floorGbps float64
 	until               time.Time
 	elsewhere           bool
+	// onlyOptions is set if it accepts every set within an option, and no other.
+	onlyOptions bool
 	// wants has the classes that suit the job. It may accept others, which nobody else wants.
 	wants classSet
 }
@@ -40,7 +42,7 @@ func (c *choice) claim() *claim {
 			return claim
 		}
 	}
-	if c.config.Patience == 0 || c.q.Required != nil {
+	if c.config.Patience == 0 || c.q.Required != nil || c.fabric.isUniform() {
 		return nil
 	}
 	// A job that preempts would end others sooner or later for what it passes up now,
@@ -111,6 +113,7 @@ func (c *choice) queueClaim() *claim {
 	}
 	margin := baseMargin + smallMargin/float64(c.nodes()) + shortMargin/c.q.limit().Hours()
 	claim := &claim{mostCost: options[0].cost * (1 + margin), until: start.Add(patience), wants: allClasses}
+	claim.onlyOptions = margin < min(podsCost, brokenCost)
 	for _, o := range options {
 		if o.cost > claim.mostCost {
 			claim.wants &^= 1 << o.class
@@ -167,5 +170,5 @@ func (c *choice) accepts(claim *claim, d *place.Decision) bool {
 		cost *= 1 + podsCost
 	}
 	within := slices.ContainsFunc(claim.options, func(o option) bool { return o.hosts.IsSuperSet(hosts) })
-	return (within || cost <= claim.mostCost) && place.Meets(d.Chosen.Gbps, claim.floorGbps)
+	return (within || !claim.onlyOptions && cost <= claim.mostCost) && place.Meets(d.Chosen.Gbps, claim.floorGbps)
 }

@@ -27,8 +27,9 @@ type Decision struct {
 	Wait *Wait
 
 	// What State.Note keeps.
-	pending              *pending
-	reservation, asStock *reservation
+	pending     *pending
+	reservation *reservation
+	asStock     *release
 }
 
 // Decide is the whole policy. It leaves the state as it is; give its result to Note.
@@ -43,22 +44,24 @@ func Decide(s *State, q *Query, now time.Time) Decision {
 		return d
 	}
 
-	c.filter()                        // the hosts that it may have
-	c.priceClasses()                  // what each speed of host is worth to other jobs
-	d.Proposal, d.Cause = c.propose() // the cheapest set that is free now
+	c.filter()                             // the hosts that it may have
+	c.priceClasses()                       // what each speed of host is worth to other jobs
+	c.timePatience()                       // when Slurm alone would start it
+	claim := c.claim()                     // the hosts that are worth waiting for, if any
+	d.Proposal, d.Cause = c.propose(claim) // the cheapest set that is free now
 	if c.terms.Mode == config.Shadow {
 		return d
 	}
 
-	c.timePatience()   // when Slurm alone would start it
-	claim := c.claim() // the hosts that are worth waiting for, if any
 	if claim == nil {
 		d.Attempts, d.Wait = c.startAnywhere(d.Proposal)
 	} else {
 		d.Attempts, d.Wait = c.startOnClaim(claim, &d)
 	}
 	d.pending, d.reservation = c.remember(claim)
-	d.asStock, d.ByWeight = c.asStock, c.byWeight(d.Proposal)
+	if d.ByWeight = c.byWeight(d.Proposal); d.Proposal == nil && !c.plansForNow(d.Attempts) {
+		d.asStock = c.asStock // a job that starts takes its real hosts instead
+	}
 	return d
 }
 
@@ -82,6 +85,6 @@ type choice struct {
 	full      bool                        // whether they want more than is idle
 
 	// From timePatience:
-	stockStart time.Time    // zero if not known
-	asStock    *reservation // its place in the stockPlan, if that is new
+	stockStart time.Time // zero if not known
+	asStock    *release  // from planAsStock, if it was called
 }

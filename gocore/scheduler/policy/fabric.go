@@ -71,6 +71,9 @@ func NewFabric(tree *topology.Tree, nodes []string, c *config.Config) *Fabric {
 // Model is the flow model by which rates are reported.
 func (f *Fabric) Model() *flow.Model { return f.idle.Model() }
 
+// isUniform reports whether all hosts are sound and of one class, so that none is worth a wait.
+func (f *Fabric) isUniform() bool { return len(f.idle.Classes) < 2 && f.broken.None() }
+
 // Find returns the index of a host.
 func (f *Fabric) Find(name string) (host int, found bool) {
 	host, found = f.index[name]

@@ -42,13 +42,21 @@ type slot struct {
 // Begin notes that a job has started on some hosts, in ascending order. It keeps the slice.
 func (s *State) Begin(job *Job, hosts []int, now time.Time) {
 	s.Update(job, hosts, false, now)
+	end := release{at: s.running[job.ID].end.Unix()}
+	for _, h := range hosts {
+		end.hosts = place.AppendHost(end.hosts, h)
+	}
+	// With no queue to survey, the ended jobs would pile up.
+	if s.timeline = s.timeline.with(end); len(s.timeline) > 2*len(s.running)+2*mostPlanned {
+		s.rebuildTimeline(true)
+	}
 	delete(s.queue.jobs, job.ID)
 	s.queue.last = s.queue.last.unlessOf(job)
 	s.forecast.learn(len(hosts), len(s.hosts))
 }
 
 // Update is Begin for a job that started earlier, in place of what was known of it.
-// A suspended job holds its slots, but sends nothing.
+// A suspended job holds its slots, but sends nothing. The next survey finds its end.
 func (s *State) Update(job *Job, hosts []int, suspended bool, now time.Time) {
 	terms := s.Terms(job)
 	r := running{Job: terms.Job, hosts: hosts, end: now.Add(job.limit()), suspended: suspended}

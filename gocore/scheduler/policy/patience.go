@@ -2,51 +2,39 @@ package policy
 
 import (
 	"regexp"
-	"slices"
 	"time"
+
+	"sfabric/gocore/scheduler/place"
 )
 
-// stockPlan is what backfill would have planned so far in this pass, if sfabric had been
-// turned off when it began. It says when each job's patience begins. Hosts that several
-// jobs pass up begin it only for the first, since Slurm would have given them to that one.
-type stockPlan struct {
-	// By host, the Unix times at which its first planned job starts and its last one ends; 0 for none.
-	from, until []int64
-}
+// mostPlanned bounds the time of a long pass. It is as many jobs as backfill tests by default.
+const mostPlanned = 500
 
-func (p stockPlan) clone() stockPlan { return stockPlan{slices.Clone(p.from), slices.Clone(p.until)} }
-
-func (p *stockPlan) add(r *reservation) {
-	start, end := r.start.Unix(), r.end.Unix()
-	for h := range r.hosts.EachSet() {
-		if p.from[h] == 0 || start < p.from[h] {
-			p.from[h] = start
-		}
-		p.until[h] = max(p.until[h], end)
-	}
-}
-
-// planAsStock returns the job's place in the stockPlan, or nil if no hosts hold it.
-func (c *choice) planAsStock() *reservation {
-	plan, now, limit := &c.queue.stock, c.now.Unix(), c.q.limit()
+// planAsStock returns where and when backfill would plan the job, if sfabric had been turned
+// off when this pass began; or nil if no hosts hold it. So hosts that several jobs pass up
+// begin the patience only of the first, since Slurm would have given them to that one.
+func (c *choice) planAsStock() *release {
+	start, limit := c.now, c.q.limit()
 	hosts := c.idle.Union(c.free)
-	for h := range hosts.EachSet() {
-		hosts.SetTo(h, plan.from[h] == 0 || plan.from[h] > now+int64(limit.Seconds()))
+	words, end := hosts.Words(), start.Add(limit).Unix()
+	for i := range c.timeline {
+		if r := &c.timeline[i]; r.stockStart != 0 && r.stockStart <= end {
+			for _, chunk := range r.hosts {
+				words[chunk.Word] &^= chunk.Bits
+			}
+		}
 	}
-	start := c.now
 	if !c.fitsIn(hosts, c.q.EmptyRoom) {
 		among := c.reach().Difference(c.down)
 		among.InPlaceUnion(c.open)
-		freeAt := func(h uint) int64 { return max(c.freeAt(h), plan.until[h]) }
-		if start, hosts = c.earliest(among, freeAt); hosts == nil {
+		if start, hosts = c.earliest(among, c.now, true); hosts == nil {
 			return nil
 		}
-		hosts = c.freeBy(start, hosts, freeAt)
 	}
 	if hosts = c.firstThatHold(hosts); hosts == nil {
 		return nil
 	}
-	return &reservation{hosts: hosts, start: start, end: start.Add(limit)}
+	return &release{at: start.Add(limit).Unix(), hosts: place.ChunksOf(hosts), stockStart: start.Unix()}
 }
 
 // timePatience finds the earliest time at which Slurm alone has been seen to be able to
@@ -55,13 +43,13 @@ func (c *choice) timePatience() {
 	c.stockStart = c.knownStockStart()
 	var start time.Time
 	switch {
-	case c.q.Question != Reserve || !c.full || c.q.Portion > 0:
+	case c.q.Question != Reserve || !c.full || c.q.Portion > 0 || c.fabric.isUniform():
 		if c.fitsIn(c.free, c.q.Room) {
 			start = c.window
 		}
 	case c.queue.jobs[c.q.ID].pass != c.queue.pass: // backfill may ask again in the same pass
 		if c.asStock = c.planAsStock(); c.asStock != nil {
-			start = c.asStock.start
+			start = time.Unix(c.asStock.stockStart, 0)
 		}
 	}
 	if !start.IsZero() && (c.stockStart.IsZero() || start.Before(c.stockStart)) {

@@ -261,3 +261,10 @@ func TestHostsThatTheFabricLacksDoNotStandIdle(t *testing.T) {
 	run(s, []int{0, 1, 2, 3})
 	expect(t, s, ask(s, jobAt(5, 2), RunNow, 4), noon, "{0,1,2,3,12,13,14,15}")
 }
+
+func TestBackfillIsNotToldOfAStartOnHostsThatArePartlyTaken(t *testing.T) {
+	s := stateOn(treeOf("HDR:1:2:1:0"), "")
+	run(s, []int{0, 1})
+	q := &Query{Job: jobAt(3, 1), Question: Reserve, Min: 2, Want: 2, Max: 2, Offered: allHosts(s), Free: allHosts(s), Room: []float32{0.1, 0.1}}
+	expect(t, s, q, noon, "all")
+}

@@ -151,7 +151,13 @@ func TestNoJobWaitsPastItsPatience(t *testing.T) {
 				if left -= job.nodes; left >= 0 && job.couldStart.IsZero() {
 					job.couldStart = now
 				}
-				if s.Note(&d); d.Proposal != nil {
+				if s.Note(&d); d.Proposal == nil && len(d.Attempts) > 0 && d.Attempts[0].Start.Equal(now) {
+					q.Question = RunNow
+					if d = Decide(s, q, now); d.Proposal == nil {
+						t.Fatalf("backfill was told that job %d can start, and then it did not: %+v", job.ID, d.Wait)
+					}
+				}
+				if d.Proposal != nil {
 					s.Begin(&job.Job, d.Proposal.Hosts, now)
 					return true
 				}

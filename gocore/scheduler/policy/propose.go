@@ -13,7 +13,14 @@ import (
 )
 
 // propose returns the cheapest set that is free now, or why cons_tres must choose.
-func (c *choice) propose() (*place.Decision, history.Cause) { return c.proposeAmong(c.free) }
+func (c *choice) propose(claim *claim) (*place.Decision, history.Cause) {
+	// Backfill needs only to hear that the job can start, and then asks RunNow. So nothing is
+	// priced for it, unless the price decides whether the job starts.
+	if c.q.Question == Reserve && (claim == nil || claim.onlyOptions && !c.weightComesFirst()) && c.canPlan(c.open) {
+		return nil, history.NoFreeSet
+	}
+	return c.proposeAmong(c.free)
+}
 
 func (c *choice) proposeAmong(free *bitset.BitSet) (*place.Decision, history.Cause) {
 	costs := c.Load.Costs(c.terms.Uses, c.terms.Profile)

@@ -23,15 +23,12 @@ type queue struct {
 	// among them yet, since backfill may ask about the same job again.
 	reserved []reservation
 	last     *reservation
-	stock    stockPlan
+	// planned counts the pending jobs in the timeline.
+	planned int
 
 	// As of the last survey:
 	demands []queuedDemand
 	prices  []float64 // of a host of each class, over one of the slowest
-}
-
-func newQueue(f *Fabric) queue {
-	return queue{jobs: map[uint32]pending{}, stock: stockPlan{make([]int64, len(f.Hosts)), make([]int64, len(f.Hosts))}}
 }
 
 // pending is a job in the queue.
@@ -92,14 +89,15 @@ type Survey struct {
 func (s *State) Take(survey Survey, now time.Time) {
 	q := &s.queue
 	if survey.NewPass {
-		q.pass, q.reserved, q.last = q.pass+1, q.reserved[:0], nil
-		clear(q.stock.from)
-		clear(q.stock.until)
+		q.pass, q.reserved, q.last, q.planned = q.pass+1, q.reserved[:0], nil, 0
 	}
 	if survey.Down != nil {
 		s.down = survey.Down
 	}
-	s.setEnds(survey.Ends)
+	if survey.Ends != nil {
+		s.setEnds(survey.Ends)
+	}
+	s.rebuildTimeline(!survey.NewPass)
 
 	jobs, queued := make(map[uint32]pending, len(q.jobs)), make([]pending, 0, len(q.jobs))
 	q.demands = nil
@@ -146,8 +144,8 @@ func (s *State) Note(d *Decision) {
 	if d.reservation == nil {
 		return
 	}
-	if d.asStock != nil && d.Proposal == nil { // a job that starts takes its real hosts
-		q.stock.add(d.asStock)
+	if d.asStock != nil && q.planned < mostPlanned {
+		s.timeline, q.planned = s.timeline.with(*d.asStock), q.planned+1
 	}
 	if last := q.last; last.holds(d.reservation.job, d.reservation.partition) {
 		at, _ := slices.BinarySearchFunc(q.reserved, last.start, func(r reservation, t time.Time) int { return r.start.Compare(t) })
@@ -205,8 +203,7 @@ func (q *queue) window(query *Query, now time.Time) time.Time {
 
 // on returns the queue for another fabric.
 func (q *queue) on(f, earlier *Fabric) queue {
-	moved := newQueue(f)
-	moved.jobs, moved.pass = maps.Clone(q.jobs), q.pass
+	moved := queue{jobs: maps.Clone(q.jobs), pass: q.pass}
 	reaches := map[*bitset.BitSet]*bitset.BitSet{}
 	for id, job := range moved.jobs {
 		if reaches[job.reach] == nil {

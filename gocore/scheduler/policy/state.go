@@ -26,9 +26,10 @@ type State struct {
 	// since is when the fabric or the configuration last changed.
 	since time.Time
 
-	machine *place.Machine
-	running map[uint32]running
-	hosts   []hostUse
+	machine  *place.Machine
+	running  map[uint32]running
+	hosts    []hostUse
+	timeline timeline
 	// busy holds the hosts that have jobs, and down those that Slurm gives to no job.
 	busy, down *bitset.BitSet
 	slots      map[slot]int
@@ -43,7 +44,7 @@ func NewState(f *Fabric, c *config.Config) *State {
 	return &State{
 		Load: load.Bind(nil, c.Nodes, nil, time.Time{}), config: c, fabric: f, machine: f.idle.Idle(),
 		running: map[uint32]running{}, hosts: make([]hostUse, len(f.Hosts)), busy: f.NewSet(), down: f.NewSet(),
-		slots: map[slot]int{}, queue: newQueue(f),
+		slots: map[slot]int{}, queue: queue{jobs: map[uint32]pending{}},
 	}
 }
 
@@ -58,7 +59,7 @@ func (s *State) Clone() *State {
 	clone := *s
 	clone.machine, clone.running, clone.slots = s.machine.Clone(), maps.Clone(s.running), maps.Clone(s.slots)
 	clone.hosts, clone.busy = slices.Clone(s.hosts), s.busy.Clone()
-	clone.queue.jobs, clone.queue.reserved, clone.queue.stock = maps.Clone(s.queue.jobs), slices.Clone(s.queue.reserved), s.queue.stock.clone()
+	clone.queue.jobs, clone.queue.reserved, clone.timeline = maps.Clone(s.queue.jobs), slices.Clone(s.queue.reserved), slices.Clone(s.timeline)
 	return &clone
 }
 

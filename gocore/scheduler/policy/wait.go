@@ -67,7 +67,7 @@ func (c *choice) describe(claim *claim, best string) *Wait {
 // afterPatience tells a job that has waited in vain. It is nil for any other.
 func (c *choice) afterPatience() *Wait {
 	end := c.stockStart.Add(time.Duration(c.config.Patience))
-	if c.stockStart.IsZero() || c.now.Before(end) || c.config.Patience == 0 {
+	if c.stockStart.IsZero() || c.now.Before(end) || c.config.Patience == 0 || c.fabric.isUniform() {
 		return nil
 	}
 	return &Wait{Reason: "takes the first nodes that come free; its patience ended at " + end.Local().Format(timeLayout), Until: c.now.Add(retryInterval)}

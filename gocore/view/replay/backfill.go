@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"sfabric/gocore/scheduler/place"
 )
 
 // reservation keeps hosts for a queued job.
 type reservation struct {
-	hosts      []chunk
+	hosts      []place.Chunk
 	start, end float64
 }
 
@@ -88,7 +90,7 @@ func (s *slurm) unreserved(job *Queued, from float64) (next float64) {
 	for _, r := range s.reservations {
 		if r.end > from && r.start <= until {
 			for _, c := range r.hosts {
-				words[c.word] &^= c.bits
+				words[c.Word] &^= c.Bits
 			}
 			next = min(next, r.end)
 		}
@@ -116,13 +118,13 @@ func (s *slurm) backfillJob(job *Queued, horizon float64) error {
 		}
 		end, words := start+job.Job.limit(), hosts.Words()
 		overlaps := func(r reservation) bool {
-			return r.end > start && r.start < end && slices.ContainsFunc(r.hosts, func(c chunk) bool { return words[c.word]&c.bits != 0 })
+			return r.end > start && r.start < end && slices.ContainsFunc(r.hosts, func(c place.Chunk) bool { return words[c.Word]&c.Bits != 0 })
 		}
 		if start > from && slices.ContainsFunc(s.reservations, overlaps) {
 			next = start
 			continue
 		}
-		s.reservations = append(s.reservations, reservation{chunksOf(hosts), start, end})
+		s.reservations = append(s.reservations, reservation{place.ChunksOf(hosts), start, end})
 		if f, follows := s.selector.(follower); follows {
 			f.reserved(hosts, start)
 		}

@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"sfabric/gocore/scheduler/place"
+
 	"github.com/bits-and-blooms/bitset"
 )
 
@@ -28,25 +30,9 @@ type tenant struct {
 	until float64
 }
 
-// chunk is the part of a set of hosts that lies in one word of a bitset. A few chunks
-// hold a job's hosts, however large the machine is.
-type chunk struct {
-	word int
-	bits uint64
-}
-
 type release struct {
-	chunk
+	place.Chunk
 	at float64
-}
-
-func chunksOf(set *bitset.BitSet) (chunks []chunk) {
-	for i, word := range set.Words() {
-		if word != 0 {
-			chunks = append(chunks, chunk{i, word})
-		}
-	}
-	return chunks
 }
 
 func newOccupancy(m *Machine) occupancy {
@@ -100,10 +86,10 @@ func (o *occupancy) sortedReleases() []release {
 			for _, t := range o.tenants[64*i+bits.TrailingZeros64(busy)] {
 				at = max(at, t.until)
 			}
-			if last := len(o.releases) - 1; last < 0 || o.releases[last].at != at || o.releases[last].word != i {
-				o.releases = append(o.releases, release{chunk{word: i}, at})
+			if last := len(o.releases) - 1; last < 0 || o.releases[last].at != at || o.releases[last].Word != i {
+				o.releases = append(o.releases, release{place.Chunk{Word: i}, at})
 			}
-			o.releases[len(o.releases)-1].bits |= busy & -busy
+			o.releases[len(o.releases)-1].Bits |= busy & -busy
 		}
 	}
 	slices.SortFunc(o.releases, func(a, b release) int { return cmp.Compare(a.at, b.at) })
@@ -119,7 +105,7 @@ func (o *Offer) earliest(among *bitset.BitSet) float64 {
 	}
 	wanted, free := among.Words(), o.Free.Words()
 	for _, r := range o.occupancy.sortedReleases() {
-		if missing -= bits.OnesCount64(r.bits & wanted[r.word] &^ free[r.word]); missing <= 0 {
+		if missing -= bits.OnesCount64(r.Bits & wanted[r.Word] &^ free[r.Word]); missing <= 0 {
 			return max(r.at, o.Now+1)
 		}
 	}
@@ -134,7 +120,7 @@ func (o *Offer) freeBy(at float64, among *bitset.BitSet) *bitset.BitSet {
 			if r.at > at {
 				break
 			}
-			free.Words()[r.word] |= r.bits
+			free.Words()[r.Word] |= r.Bits
 		}
 	}
 	free.InPlaceIntersection(among)

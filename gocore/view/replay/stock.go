@@ -108,7 +108,7 @@ func (o *Offer) stockStart(among *bitset.BitSet) float64 {
 		if r.at > batchEnd {
 			break
 		}
-		if r.bits&among.Words()[r.word] == 0 {
+		if r.Bits&among.Words()[r.Word] == 0 {
 			continue
 		}
 		if math.IsInf(batchEnd, 1) {
