@@ -32,7 +32,7 @@ var (
 	_ [policy.Ever]byte                            = [C.SFABRIC_EVER]byte{}
 	_ [policy.AnyVictims]byte                      = [C.SFABRIC_ANY_VICTIMS]byte{}
 	_ [policy.WholeFamily]byte                     = [C.SFABRIC_WHOLE_FAMILY]byte{}
-	_ [policy.NoReservation]byte                   = [C.SFABRIC_NO_RESERVATION]byte{}
+	_ [policy.InReservation]byte                   = [C.SFABRIC_IN_RESERVATION]byte{}
 )
 
 // current is set by sfabric_start. Each call defers its Recover, so that no panic
@@ -141,12 +141,6 @@ func setAttempts(out *C.sfabric_plan_t, attempts []engine.Attempt) {
 		}
 		nodes = nodes[copy(nodes, attempt.Nodes):]
 	}
-}
-
-//export sfabric_reserved
-func sfabric_reserved(count C.uint32_t, nodes *C.uint32_t, start C.int64_t) {
-	defer current.Load().Recover()
-	current.Load().Reserved(unsafe.Slice((*uint32)(nodes), count), goTime(start))
 }
 
 //export sfabric_begin

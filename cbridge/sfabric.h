@@ -61,7 +61,7 @@ enum {
 	SFABRIC_INTRICATE = 1 << 6,
 	SFABRIC_ALTERNATIVES = 1 << 7,
 	SFABRIC_IN_PIECES = 1 << 8,
-	SFABRIC_NO_RESERVATION = 1 << 9,
+	SFABRIC_IN_RESERVATION = 1 << 9,
 };
 
 typedef struct {
@@ -113,8 +113,6 @@ void sfabric_reset(uint32_t node_cnt, char **names, char **hostnames);
 void sfabric_survey(sfabric_survey_t *survey);
 /* Returns false, and no plan, if cons_tres is to decide alone. */
 bool sfabric_plan(sfabric_query_t *query, sfabric_plan_t *plan);
-/* The answer that backfill got to its last question. */
-void sfabric_reserved(uint32_t node_cnt, uint32_t *nodes, int64_t start);
 /* The job has just started. This and sfabric_end() return true for a job with slots=. */
 bool sfabric_begin(sfabric_job_t *job, uint32_t share_cnt, sfabric_share_t *shares, char *comment);
 /* The job started earlier, and now holds these nodes. */

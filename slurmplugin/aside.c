@@ -7,6 +7,8 @@
 #include "jobs.h"
 
 #define ASIDE_SECONDS 60
+/* Each sweep goes through all jobs, so there are only so many in a second. */
+#define MAX_SWEEPS 16
 
 typedef struct {
 	uint32_t job_id;
@@ -14,10 +16,14 @@ typedef struct {
 } aside_t;
 
 static aside_t *asides;
-static int aside_cnt;
+static int aside_cnt, aside_size;
 
 static void _set_aside(job_record_t *job, const char *comment, time_t now)
 {
+	if (aside_cnt == aside_size) {
+		aside_size = 2 * aside_size + 64;
+		xrecalloc(asides, aside_size, sizeof(*asides));
+	}
 	asides[aside_cnt++] = (aside_t) { job->job_id, job->details->begin_time, now + ASIDE_SECONDS };
 	job->details->begin_time = now + ASIDE_SECONDS;
 	comment_job(job, comment);
@@ -32,27 +38,42 @@ static bool _is_later_and_alike(job_record_t *other, job_record_t *job, bool sam
 	if (other->priority > job->priority ||
 	    (other->priority == job->priority && other->job_id <= job->job_id))
 		return false;
+	/* One that became eligible earlier may be at the end of its wait for a floor. */
+	if (!same_name && eligible_time(other) < eligible_time(job))
+		return false;
 	return other->qos_id == job->qos_id && other->resv_id == job->resv_id &&
 	       other->details->min_nodes == job->details->min_nodes &&
+	       !xstrcmp(other->account, job->account) &&
 	       !xstrcmp(other->details->features, job->details->features) &&
 	       !xstrcmp(other->details->req_nodes, job->details->req_nodes) &&
 	       !xstrcmp(other->partition, job->partition) && !xstrcmp(other->network, job->network) &&
 	       (!same_name || !xstrcmp(other->name, job->name));
 }
 
+static void _sweep(job_record_t *job, bool same_name, const char *comment, time_t now)
+{
+	static time_t second;
+	static int sweeps;
+	iterator_t jobs;
+	job_record_t *other;
+
+	sweeps = now == second ? sweeps + 1 : 1;
+	second = now;
+	if (sweeps > MAX_SWEEPS)
+		return;
+	jobs = list_iterator_create(job_list);
+	while ((other = list_next(jobs)))
+		if (_is_later_and_alike(other, job, same_name, now))
+			_set_aside(other, comment, now);
+	list_iterator_destroy(jobs);
+}
+
 extern void step_aside(job_record_t *job, sfabric_step_aside_t who, const char *comment)
 {
 	time_t now = time(NULL);
 	int before = aside_cnt;
-	iterator_t jobs;
-	job_record_t *other;
 
-	xrecalloc(asides, aside_cnt + list_count(job_list), sizeof(*asides));
-	jobs = list_iterator_create(job_list);
-	while ((other = list_next(jobs)))
-		if (_is_later_and_alike(other, job, who != SFABRIC_LATER_ALIKE, now))
-			_set_aside(other, comment, now);
-	list_iterator_destroy(jobs);
+	_sweep(job, who == SFABRIC_WHOLE_FAMILY, comment, now);
 	if (who == SFABRIC_WHOLE_FAMILY && job->batch_flag && !job->het_job_id && !job->deadline &&
 	    job->details->begin_time <= now)
 		_set_aside(job, comment, now);

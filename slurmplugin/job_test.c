@@ -116,18 +116,6 @@ static int _follow(const sfabric_plan_t *plan, JOB_TEST_PARAMS)
 	return rc;
 }
 
-static void _tell_reserved(const library_t *library, job_record_t *job, bitstr_t *nodes)
-{
-	uint32_t count = 0, *listed = xmalloc_nz((bit_set_count(nodes) + 1) * sizeof(*listed));
-	int last = MIN(bit_fls(nodes), node_record_count - 1);
-
-	for (int i = MAX(bit_ffs(nodes), 0); i <= last; i++)
-		if (bit_test(nodes, i))
-			listed[count++] = i;
-	library->reserved(count, listed, job->start_time);
-	xfree(listed);
-}
-
 extern int select_p_job_test(JOB_TEST_PARAMS)
 {
 	const library_t *library = synced_library();
@@ -158,7 +146,5 @@ extern int select_p_job_test(JOB_TEST_PARAMS)
 		if (plan.step_aside != SFABRIC_NOBODY && (rc || job->start_time > query.job.now))
 			step_aside(job, plan.step_aside, plan.comment);
 	}
-	if (planned && !rc && query.question == SFABRIC_RESERVE)
-		_tell_reserved(library, job, nodes);
 	return rc;
 }

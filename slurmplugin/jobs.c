@@ -14,6 +14,24 @@ extern const library_t *synced_library(void)
 	return synced_node_cnt == node_record_count ? library : NULL;
 }
 
+extern uint32_t limit_minutes(job_record_t *job)
+{
+	if (job->time_limit != NO_VAL)
+		return job->time_limit;
+	return job->part_ptr ? job->part_ptr->max_time : INFINITE;
+}
+
+/* Stepping aside moves begin_time, but not accrue_time. */
+extern time_t eligible_time(job_record_t *job)
+{
+	job_details_t *details = job->details;
+	time_t begin = details->begin_time;
+
+	if (details->accrue_time && details->accrue_time < begin)
+		begin = details->accrue_time;
+	return MAX(details->submit_time, begin);
+}
+
 extern sfabric_job_t describe_job(job_record_t *job)
 {
 	job_details_t *details = job->details;
@@ -29,9 +47,9 @@ extern sfabric_job_t describe_job(job_record_t *job)
 		.partition = job->part_ptr ? job->part_ptr->name : NULL,
 		.qos = job->qos_ptr ? job->qos_ptr->name : NULL,
 		.network = job->network,
-		.limit_minutes = job->time_limit < NO_VAL ? job->time_limit : 0,
+		.limit_minutes = limit_minutes(job) < NO_VAL ? limit_minutes(job) : 0,
 		.submitted = details ? details->submit_time : 0,
-		.eligible = details ? MAX(details->submit_time, details->begin_time) : 0,
+		.eligible = details ? eligible_time(job) : 0,
 		.now = time(NULL),
 	};
 }

@@ -9,6 +9,10 @@
 /* NULL unless the library knows the present node table. */
 extern const library_t *synced_library(void);
 
+/* Its own time limit, or else its partition's; INFINITE for none. */
+extern uint32_t limit_minutes(job_record_t *job);
+extern time_t eligible_time(job_record_t *job);
+
 extern sfabric_job_t describe_job(job_record_t *job);
 
 /* Shows the library all jobs, once a second and at each pass of backfill. */

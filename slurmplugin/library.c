@@ -57,7 +57,7 @@ static const char *_start(void)
 	};
 
 	if (!handle || !FIND(start) || !FIND(stop) || !FIND(reset) || !FIND(survey) ||
-	    !FIND(plan) || !FIND(reserved) || !FIND(begin) || !FIND(update) || !FIND(end))
+	    !FIND(plan) || !FIND(begin) || !FIND(update) || !FIND(end))
 		return dlerror();
 	setup.config_path = get_extra_conf_path("fabric.toml");
 	started = library.start(SFABRIC_ABI, &setup);

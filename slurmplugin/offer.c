@@ -1,7 +1,8 @@
 /*
  * The estimate need not be exact. One that is too high fails cons_tres's
  * confirmation and one that is too low leaves no proposal; either way cons_tres
- * then searches all nodes itself.
+ * then searches all nodes itself. Only backfill keeps to one that is too low, so
+ * there the job starts later than it could.
  */
 #include "offer.h"
 #include "stock.h"

@@ -35,26 +35,31 @@ static uint32_t _flags(job_record_t *job, job_list_t preemptable, reserved_t *re
 		flags |= SFABRIC_INTRICATE;
 	if (strchr(features, '*') || (strchr(features, '[') && strchr(features, '&')))
 		flags |= SFABRIC_IN_PIECES;
-	else if (strchr(features, '[') || (job->part_ptr_list && list_count(job->part_ptr_list) > 1))
+	else if (strchr(features, '[') || xstrchr(job->partition, ','))
 		flags |= SFABRIC_ALTERNATIVES;
-	if (job->bit_flags & TEST_NOW_ONLY)
-		flags |= SFABRIC_NO_RESERVATION;
+	if (job->resv_ptr)
+		flags |= SFABRIC_IN_RESERVATION;
 	return flags;
 }
 
-/* Adds the nodes of the job's other partitions that could take it, unless they rank lower. */
+/*
+ * Adds the nodes of the job's other partitions that could take it, unless they rank lower.
+ * They are found by name, since Slurm may hold the lock of job->part_ptr_list.
+ */
 static void _add_partitions(job_record_t *job, bitstr_t *reach)
 {
-	iterator_t partitions = list_iterator_create(job->part_ptr_list);
-	part_record_t *part;
+	char *names = xstrdup(job->partition), *rest = NULL;
 
-	while ((part = list_next(partitions)))
-		if (part->node_bitmap && (part->state_up & PARTITION_SCHED) &&
+	for (char *name = strtok_r(names, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
+		part_record_t *part = find_part_record(name);
+
+		if (part && part->node_bitmap && (part->state_up & PARTITION_SCHED) &&
 		    part->priority_tier >= job->part_ptr->priority_tier &&
 		    part->max_nodes >= job->details->min_nodes &&
 		    (job->time_limit == NO_VAL || part->max_time >= job->time_limit))
 			bit_or(reach, part->node_bitmap);
-	list_iterator_destroy(partitions);
+	}
+	xfree(names);
 }
 
 /* All nodes that the job may ever have. Slurm offers one partition and one feature at a time. */
@@ -64,7 +69,7 @@ static bitstr_t *_reach(job_record_t *job, bitstr_t *offered)
 	job_list_t in_use = details->feature_list_use;
 	bitstr_t *reach = bit_copy(job->part_ptr->node_bitmap ? : offered);
 
-	if (job->part_ptr_list)
+	if (xstrchr(job->partition, ','))
 		_add_partitions(job, reach);
 	if (job->resv_ptr && job->resv_ptr->node_bitmap)
 		bit_and(reach, job->resv_ptr->node_bitmap);
@@ -89,8 +94,7 @@ static time_t _earlier(time_t a, time_t b)
 /* When it must start to end before its deadline, its reservation's end, or maintenance. */
 static time_t _latest_start(job_record_t *job, time_t now)
 {
-	uint32_t minutes = job->time_limit == NO_VAL ? job->part_ptr->max_time : job->time_limit;
-	time_t limit = 60 * (time_t) minutes, end = 0;
+	time_t limit = 60 * (time_t) limit_minutes(job), end = 0;
 	slurmctld_resv_t *resv;
 	iterator_t reservations;
 

@@ -137,3 +137,35 @@ func TestParityOfDynamicNodes(t *testing.T) {
 		c.Cancel(running)
 	})
 }
+
+// Backfill asks about jobs for which it then reserves nothing. They must not hold up a later one.
+func TestParityOfBackfillPastJobsThatReserveNothing(t *testing.T) {
+	options := cluster.Options{
+		Emulated: true, Accounting: true, Files: map[string]string{"fabric.toml": "patience = '0s'\n"},
+		Conf: "AccountingStorageEnforce=limits,qos\nPartitionName=all Nodes=ALL Default=YES\nPartitionName=short Nodes=ALL MaxTime=60\n",
+	}
+	onBoth(t, options, func(t *testing.T, c *cluster.Cluster, _ bool) {
+		c.Run("sacctmgr", "-i", "modify", "qos", "sl2", "set", "GrpTRES=cpu=16")
+		c.Run("sacctmgr", "-i", "add", "account", "physics", "qos=sl2,sl3", "defaultqos=sl3")
+		c.Run("sacctmgr", "-i", "add", "user", c.Run("id", "-un"), "account=physics")
+		c.Wait("the account to be known", func() bool { return c.Succeeds("sbatch", "--test-only", "-Aphysics", "--qos=sl2", "--wrap=true") })
+		running := launch(c, "-Aphysics --exclusive -N4 -t600 --qos=sl2")["JobId"]
+		submit(c, "-Aphysics --exclusive -N12 -t60")
+		submit(c, "-Aphysics --exclusive -N2 -t60 --qos=sl2") // its QoS is at its limit
+		probe(t, c, "-Aphysics --exclusive -N2 -t60", 2, twelveNodes)
+		probe(t, c, "-Aphysics --exclusive -N2 -p short", 2, twelveNodes)
+
+		c.Run("scontrol", "update", "JobId="+running, "TimeLimit=3-0") // beyond bf_window
+		probe(t, c, "-Aphysics --exclusive -N2 -t4-0", 2, twelveNodes)
+	})
+}
+
+// Newer Slurms hold the lock of the job's list of partitions while they ask.
+func TestParityOfTestOnlyInSeveralPartitions(t *testing.T) {
+	onBoth(t, cluster.Options{Emulated: true}, func(t *testing.T, c *cluster.Cluster, _ bool) {
+		for range 2 {
+			c.Run("sbatch", "--test-only", "-p", "fast,slow", "-N2", "-t10", "--wrap=true")
+			submit(c, "-p fast,slow -N12 -t10 --exclusive")
+		}
+	})
+}

@@ -70,11 +70,6 @@ func (e *Engine) Plan(q *Query, now time.Time) (plan Plan, planned bool) {
 	return plan, planned
 }
 
-// Reserved takes cons_tres's answer to the last question of backfill.
-func (e *Engine) Reserved(nodes []uint32, start time.Time) {
-	e.locked(func() { e.state.Reserved(e.nodes.hosts(nodes), start) })
-}
-
 // Survey takes in Slurm's jobs, and the nodes that it gives to no job.
 func (e *Engine) Survey(survey policy.Survey, down []uint32, now time.Time) {
 	e.lockedWithinBudget(func() {

@@ -50,7 +50,7 @@ func (f *filler) keepToEqualParts() bool {
 	left := whole - f.r.RoomIn(f.taken...)
 	if left <= 0 && len(f.taken) >= f.nodes {
 		f.nodes = len(f.taken)
-		return true
+		return f.nodes <= f.r.MaxNodes
 	}
 	hosts := f.r.roomiestFirst(Members(f.among))
 	for more := max(f.nodes-len(f.taken), 1); more <= min(len(hosts), f.r.MaxNodes-len(f.taken)); more++ {

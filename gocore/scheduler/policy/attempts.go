@@ -150,9 +150,10 @@ func (c *choice) startOnClaim(claim *claim, d *Decision) (attempts []Attempt, wa
 		if claimed != nil && c.canPlan(c.open) {
 			attempts = c.plan(claimed...)
 		}
-		if !c.plansForNow(attempts) {
-			wait = c.describe(claim, "")
-		}
+	}
+	// Backfill also asks about later starts, so hosts that are free now may not be the job's yet.
+	if wait == nil && (d.Proposal == nil || c.q.Question == Reserve) {
+		wait = c.describe(claim, "")
 	}
 	for _, hosts := range claimed {
 		victims := NoVictims

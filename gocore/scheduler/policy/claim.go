@@ -46,8 +46,9 @@ func (c *choice) claim() *claim {
 		return nil
 	}
 	// A job that preempts would end others sooner or later for what it passes up now,
-	// and one that needs only part of a host fills what others leave.
-	if c.full && !c.q.has(CanPreempt) && c.q.Portion == 0 {
+	// one in a reservation would leave it idle, and one that needs only part of a host
+	// fills what others leave.
+	if c.full && !c.q.has(CanPreempt|InReservation) && c.q.Portion == 0 {
 		return c.queueClaim()
 	}
 	return c.elsewhereClaim()

@@ -27,9 +27,8 @@ type Decision struct {
 	Wait *Wait
 
 	// What State.Note keeps.
-	pending     *pending
-	reservation *reservation
-	asStock     *release
+	pending *pending
+	asStock *release
 }
 
 // Decide is the whole policy. It leaves the state as it is; give its result to Note.
@@ -58,7 +57,7 @@ func Decide(s *State, q *Query, now time.Time) Decision {
 	} else {
 		d.Attempts, d.Wait = c.startOnClaim(claim, &d)
 	}
-	d.pending, d.reservation = c.remember(claim)
+	d.pending = c.remember(claim)
 	if d.ByWeight = c.byWeight(d.Proposal); d.Proposal == nil && !c.plansForNow(d.Attempts) {
 		d.asStock = c.asStock // a job that starts takes its real hosts instead
 	}
@@ -76,7 +75,6 @@ type choice struct {
 	open   *bitset.BitSet // the offered hosts that it may have, now or once their jobs end
 	free   *bitset.BitSet // the part of open that it may have now
 	barred *Wait          // why those are fewer than Slurm offered, or nil
-	window time.Time      // the start that backfill is asking about
 
 	// From priceClasses:
 	hostPrice func(place.ByClass) float64 // see place.Request

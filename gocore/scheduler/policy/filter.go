@@ -15,10 +15,7 @@ const retryInterval = time.Minute
 // filter takes away the hosts that the job may not have. A new filter is one more
 // call here.
 func (c *choice) filter() {
-	c.open, c.free, c.window = c.q.Offered, c.q.Free, c.now
-	if c.q.Question == Reserve {
-		c.window = c.queue.window(c.q, c.now)
-	}
+	c.open, c.free = c.q.Offered, c.q.Free
 	c.filterByThresholds()
 	c.filterBySlots()
 }

@@ -51,7 +51,6 @@ func (s *State) Begin(job *Job, hosts []int, now time.Time) {
 		s.rebuildTimeline(true)
 	}
 	delete(s.queue.jobs, job.ID)
-	s.queue.last = s.queue.last.unlessOf(job)
 	s.forecast.learn(len(hosts), len(s.hosts))
 }
 

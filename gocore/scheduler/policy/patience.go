@@ -27,7 +27,7 @@ func (c *choice) planAsStock() *release {
 	if !c.fitsIn(hosts, c.q.EmptyRoom) {
 		among := c.reach().Difference(c.down)
 		among.InPlaceUnion(c.open)
-		if start, hosts = c.earliest(among, c.now, true); hosts == nil {
+		if start, hosts = c.earliest(among, true); hosts == nil {
 			return nil
 		}
 	}
@@ -45,7 +45,7 @@ func (c *choice) timePatience() {
 	switch {
 	case c.q.Question != Reserve || !c.full || c.q.Portion > 0 || c.fabric.isUniform():
 		if c.fitsIn(c.free, c.q.Room) {
-			start = c.window
+			start = c.now
 		}
 	case c.queue.jobs[c.q.ID].pass != c.queue.pass: // backfill may ask again in the same pass
 		if c.asStock = c.planAsStock(); c.asStock != nil {

@@ -42,7 +42,7 @@ func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
 	var start time.Time
 	var among *bitset.BitSet
 	for _, set := range sets {
-		if at, free := c.earliest(set, c.window, false); free != nil && (among == nil || at.Before(start)) {
+		if at, free := c.earliest(set, false); free != nil && (among == nil || at.Before(start)) {
 			start, among = at, free
 		}
 	}

@@ -237,10 +237,11 @@ func TestOnAFullMachine(t *testing.T) {
 	expect(t, s, ask(s, talker, RunNow, 4), noon.Add(4*time.Hour), fdr+", all")
 
 	for name, change := range map[string]func(*Query){
-		"interactive":    func(q *Query) { q.Flags |= Interactive },
-		"may preempt":    func(q *Query) { q.Flags |= CanPreempt },
-		"a deadline":     func(q *Query) { q.LatestStart = noon.Add(5 * time.Hour) },
-		"names its host": func(q *Query) { q.Required = s.fabric.NewSet(0) },
+		"interactive":      func(q *Query) { q.Flags |= Interactive },
+		"may preempt":      func(q *Query) { q.Flags |= CanPreempt },
+		"in a reservation": func(q *Query) { q.Flags |= InReservation },
+		"a deadline":       func(q *Query) { q.LatestStart = noon.Add(5 * time.Hour) },
+		"names its host":   func(q *Query) { q.Required = s.fabric.NewSet(0) },
 	} {
 		q := ask(s, talker, RunNow, 4)
 		change(q)

@@ -146,7 +146,7 @@ func TestNoJobWaitsPastItsPatience(t *testing.T) {
 			left := int(s.busy.Complement().Count())
 			queue = slices.DeleteFunc(queue, func(job *queued) bool {
 				q := ask(s, job.Job, Reserve, job.nodes)
-				q.Comment, q.Flags = job.comment, q.Flags|NoReservation
+				q.Comment = job.comment
 				d := Decide(s, q, now)
 				if left -= job.nodes; left >= 0 && job.couldStart.IsZero() {
 					job.couldStart = now

@@ -30,7 +30,7 @@ func (c *choice) proposeAmong(free *bitset.BitSet) (*place.Decision, history.Cau
 		return nil, history.NoFabric
 	case c.q.has(OwnLayout | Heterogeneous):
 		return nil, history.OwnLayout
-	case c.window.After(c.now) || !c.fitsIn(free, c.q.Room):
+	case !c.fitsIn(free, c.q.Room):
 		return nil, history.NoFreeSet
 	}
 	r := c.request(free, c.q.Room)

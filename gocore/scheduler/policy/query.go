@@ -87,8 +87,8 @@ const (
 	Alternatives
 	// InPieces is set for counted features, which Slurm asks about one at a time.
 	InPieces
-	// NoReservation is set if backfill will start the job or pass it over.
-	NoReservation
+	// InReservation is set for a job of an advance reservation, whose hosts no other job may have.
+	InReservation
 )
 
 // has reports whether any of some flags is set.

@@ -19,10 +19,10 @@ type queue struct {
 	jobs map[uint32]pending
 	// pass counts backfill's passes, from 1.
 	pass uint32
-	// reserved has this pass's reservations, by their start. The last answer is not
-	// among them yet, since backfill may ask about the same job again.
-	reserved []reservation
-	last     *reservation
+	// floorWaits counts, by user, the jobs that this pass has found waiting for a floor.
+	floorWaits map[uint32]int
+	// reaches has the latest few, which jobs share. It is never changed in place.
+	reaches []*bitset.BitSet
 	// planned counts the pending jobs in the timeline.
 	planned int
 
@@ -66,14 +66,6 @@ type queuedDemand struct {
 	byClass [place.MostClasses]float64
 }
 
-// reservation mirrors one of backfill's.
-type reservation struct {
-	job        uint32
-	partition  string
-	hosts      *bitset.BitSet // nil until there is an answer
-	start, end time.Time
-}
-
 // Survey is what Slurm's tables show of all jobs and nodes.
 type Survey struct {
 	// NewPass is set if backfill has begun a pass since the last survey.
@@ -89,7 +81,8 @@ type Survey struct {
 func (s *State) Take(survey Survey, now time.Time) {
 	q := &s.queue
 	if survey.NewPass {
-		q.pass, q.reserved, q.last, q.planned = q.pass+1, q.reserved[:0], nil, 0
+		q.pass, q.planned = q.pass+1, 0
+		clear(q.floorWaits)
 	}
 	if survey.Down != nil {
 		s.down = survey.Down
@@ -106,9 +99,12 @@ func (s *State) Take(survey Survey, now time.Time) {
 		if !known {
 			continue
 		}
-		if jobs[id] = job; q.counts(job) {
+		if q.counts(job) {
 			queued = append(queued, job)
 			q.addDemand(job)
+		}
+		if q.counts(job) || !job.stockStart.IsZero() || !job.passedOn.IsZero() {
+			jobs[id] = job
 		}
 	}
 	q.jobs, q.prices = jobs, s.queuePrices(queued, now)
@@ -135,75 +131,35 @@ func (q *queue) addDemand(job pending) {
 	}
 }
 
-// Note keeps what a decision has shown of a pending job and of backfill's plan.
+// Note keeps what a decision has shown of a pending job.
 func (s *State) Note(d *Decision) {
-	q := &s.queue
-	if d.pending != nil {
-		q.jobs[d.pending.id] = *d.pending
-	}
-	if d.reservation == nil {
+	q, job := &s.queue, d.pending
+	if job == nil {
 		return
+	}
+	if job.forFloor && job.pass == q.pass && q.jobs[job.id].pass != q.pass {
+		q.floorWaits[job.user]++
+	}
+	if !slices.Contains(q.reaches, job.reach) {
+		q.reaches = append([]*bitset.BitSet{job.reach}, q.reaches[:min(len(q.reaches), 2*mostDemands)]...)
 	}
 	if d.asStock != nil && q.planned < mostPlanned {
 		s.timeline, q.planned = s.timeline.with(*d.asStock), q.planned+1
 	}
-	if last := q.last; last.holds(d.reservation.job, d.reservation.partition) {
-		at, _ := slices.BinarySearchFunc(q.reserved, last.start, func(r reservation, t time.Time) int { return r.start.Compare(t) })
-		q.reserved = slices.Insert(q.reserved, at, *last)
-	}
-	q.last = d.reservation
+	q.jobs[job.id] = *job
 }
 
-// Reserved takes in cons_tres's answer to the last question of backfill.
-func (s *State) Reserved(hosts *bitset.BitSet, start time.Time) {
-	if last := s.queue.last; last != nil && last.job != 0 {
-		delay := max(start.Sub(last.start), 0)
-		s.queue.last = &reservation{last.job, last.partition, hosts, last.start.Add(delay), last.end.Add(delay)}
+// shared returns a set equal to a job's reach that can be kept.
+func (q *queue) shared(reach *bitset.BitSet) *bitset.BitSet {
+	if i := slices.IndexFunc(q.reaches, reach.Equal); i >= 0 {
+		return q.reaches[i]
 	}
-}
-
-// holds reports whether the last answer stands, now that backfill asks about this job.
-func (last *reservation) holds(job uint32, partition string) bool {
-	return last != nil && last.hosts != nil && (last.job != job || last.partition != partition)
-}
-
-// unlessOf drops the answer for a job that has started, since it reserves nothing.
-func (last *reservation) unlessOf(job *Job) *reservation {
-	if last != nil && (last.job == job.ID || last.job == job.ArrayID) {
-		return nil
-	}
-	return last
-}
-
-// window works out the start that backfill is asking about, which Slurm does not
-// tell: the first at which no reservation would keep the offered hosts from the job.
-func (q *queue) window(query *Query, now time.Time) time.Time {
-	start, limit := now, query.limit()
-	delay := func(r *reservation) {
-		if r.end.After(start) && !r.start.After(start.Add(limit)) && r.hosts.IntersectionCardinality(query.Offered) > 0 {
-			start = r.end
-		}
-	}
-	last := q.last
-	if !last.holds(query.ID, query.Partition) {
-		last = nil
-	}
-	for i := range q.reserved {
-		if last != nil && last.start.Before(q.reserved[i].start) {
-			delay(last)
-			last = nil
-		}
-		delay(&q.reserved[i])
-	}
-	if last != nil {
-		delay(last)
-	}
-	return start
+	return reach.Clone()
 }
 
 // on returns the queue for another fabric.
 func (q *queue) on(f, earlier *Fabric) queue {
-	moved := queue{jobs: maps.Clone(q.jobs), pass: q.pass}
+	moved := queue{jobs: maps.Clone(q.jobs), pass: q.pass, floorWaits: maps.Clone(q.floorWaits)}
 	reaches := map[*bitset.BitSet]*bitset.BitSet{}
 	for id, job := range moved.jobs {
 		if reaches[job.reach] == nil {

@@ -44,7 +44,7 @@ func NewState(f *Fabric, c *config.Config) *State {
 	return &State{
 		Load: load.Bind(nil, c.Nodes, nil, time.Time{}), config: c, fabric: f, machine: f.idle.Idle(),
 		running: map[uint32]running{}, hosts: make([]hostUse, len(f.Hosts)), busy: f.NewSet(), down: f.NewSet(),
-		slots: map[slot]int{}, queue: queue{jobs: map[uint32]pending{}},
+		slots: map[slot]int{}, queue: queue{jobs: map[uint32]pending{}, floorWaits: map[uint32]int{}},
 	}
 }
 
@@ -59,7 +59,7 @@ func (s *State) Clone() *State {
 	clone := *s
 	clone.machine, clone.running, clone.slots = s.machine.Clone(), maps.Clone(s.running), maps.Clone(s.slots)
 	clone.hosts, clone.busy = slices.Clone(s.hosts), s.busy.Clone()
-	clone.queue.jobs, clone.queue.reserved, clone.timeline = maps.Clone(s.queue.jobs), slices.Clone(s.queue.reserved), slices.Clone(s.timeline)
+	clone.queue.jobs, clone.queue.floorWaits, clone.timeline = maps.Clone(s.queue.jobs), maps.Clone(s.queue.floorWaits), slices.Clone(s.timeline)
 	return &clone
 }
 
@@ -83,6 +83,7 @@ func (s *State) Follow(earlier *State, now time.Time) {
 			s.book(id, job, now)
 		}
 	}
+	s.rebuildTimeline(false)
 	s.config, s.Learned, s.since = earlier.config, earlier.Learned, now
 	s.forecast.mean, s.forecast.learned = earlier.forecast.mean, earlier.forecast.learned
 	s.queue = earlier.queue.on(s.fabric, earlier.fabric)

@@ -48,7 +48,7 @@ func (c *choice) describe(claim *claim, best string) *Wait {
 			best = fmt.Sprintf("%d such nodes are free", claim.options[0].hosts.Difference(c.down).DifferenceCardinality(c.busy))
 		}
 		w.Reason = fmt.Sprintf("level %d waits for %.0f Gb/s on %d nodes, until %s at most; %s", c.terms.Level, claim.floorGbps, c.nodes(), until, best)
-		if c.floorWaits() >= mostFloorWaits {
+		if c.queue.floorWaits[c.q.User] >= mostFloorWaits {
 			w.StepAside = LaterAlike
 		}
 	case c.stockStart.IsZero() || c.stockStart.After(c.now):
@@ -73,26 +73,14 @@ func (c *choice) afterPatience() *Wait {
 	return &Wait{Reason: "takes the first nodes that come free; its patience ended at " + end.Local().Format(timeLayout), Until: c.now.Add(retryInterval)}
 }
 
-// floorWaits counts the user's other jobs that this pass has found waiting for a floor.
-func (c *choice) floorWaits() (jobs int) {
-	for id, job := range c.queue.jobs {
-		if job.forFloor && job.user == c.q.User && job.pass == c.queue.pass && id != c.q.ID {
-			jobs++
-		}
-	}
-	return jobs
-}
-
 // remember returns what State.Note is to keep.
-func (c *choice) remember(claim *claim) (*pending, *reservation) {
+func (c *choice) remember(claim *claim) *pending {
 	if c.q.Question == When {
-		return nil, nil
+		return nil
 	}
 	job := c.queue.jobs[c.q.ID]
 	job.Job, job.id, job.user, job.nodes, job.tasks = c.terms.Job, c.q.ID, c.q.User, c.nodes(), max(c.q.Tasks, 1)
-	if job.reach == nil || !job.reach.Equal(c.reach()) {
-		job.reach = c.reach().Clone()
-	}
+	job.reach = c.queue.shared(c.reach())
 	job.portion, job.forFloor = cmp.Or(c.q.Portion, 1), claim != nil && claim.floorGbps > 0
 	if job.stockStart, job.wants = c.stockStart, allClasses; claim != nil {
 		job.wants = claim.wants
@@ -100,12 +88,11 @@ func (c *choice) remember(claim *claim) (*pending, *reservation) {
 	if claim != nil && claim.elsewhere {
 		job.passedOn = cmp.Or(job.passedOn, c.now)
 	}
-	if c.q.Question == RunNow {
-		return &job, nil
+	if c.q.has(InReservation) {
+		job.portion = 0 // it is no rival of other jobs
 	}
-	job.pass = c.queue.pass
-	if c.q.has(NoReservation) {
-		return &job, &reservation{}
+	if c.q.Question == Reserve {
+		job.pass = c.queue.pass
 	}
-	return &job, &reservation{job: c.q.ID, partition: c.q.Partition, start: c.window, end: c.window.Add(c.q.limit())}
+	return &job
 }

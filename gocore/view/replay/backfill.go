@@ -125,9 +125,6 @@ func (s *slurm) backfillJob(job *Queued, horizon float64) error {
 			continue
 		}
 		s.reservations = append(s.reservations, reservation{place.ChunksOf(hosts), start, end})
-		if f, follows := s.selector.(follower); follows {
-			f.reserved(hosts, start)
-		}
 		break
 	}
 	return nil

@@ -165,10 +165,6 @@ func (s *sfabric) Plan(o *Offer) (*bitset.BitSet, float64) {
 	return s.follow(s.decide(policy.Reserve, o).Attempts, o)
 }
 
-func (s *sfabric) reserved(hosts *bitset.BitSet, start float64) {
-	s.state.Reserved(hosts, clockAt(start))
-}
-
 const (
 	// forgottenAfter is the most passes for which the policy counts a job that it is not asked about.
 	forgottenAfter = 3
@@ -183,7 +179,7 @@ func (s *sfabric) survey(tested []*Queued, now float64, newPass bool) {
 	for i, job := range tested {
 		if survey.Pending[i] = job.ID; i < mostRecalled && (job.askedInPass == 0 || s.pass-job.askedInPass >= forgottenAfter) {
 			q := s.query(policy.Reserve, job, none, none)
-			q.Flags, job.askedInPass = q.Flags|policy.NoReservation, s.pass
+			job.askedInPass = s.pass
 			s.state.Note(new(policy.Decide(s.state, q, clockAt(now))))
 		}
 	}

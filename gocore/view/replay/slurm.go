@@ -23,8 +23,6 @@ type Selector interface {
 type follower interface {
 	// survey is given the jobs that backfill would have tested by now.
 	survey(tested []*Queued, now float64, newPass bool)
-	// reserved says that backfill has kept the last plan.
-	reserved(hosts *bitset.BitSet, start float64)
 }
 
 // Queued is a job that waits.
