@@ -73,6 +73,16 @@ func classRates(tree *topology.Tree) []float64 {
 // ClassOf is the index of a host's class.
 func (l *Layout) ClassOf(host int) int { return int(l.classOf[host]) }
 
+// Leaves counts the leaves of some hosts, which ascend.
+func (l *Layout) Leaves(hosts []int) (leaves int) {
+	for i, h := range hosts {
+		if i == 0 || l.Tree.Hosts[h].Leaf != l.Tree.Hosts[hosts[i-1]].Leaf {
+			leaves++
+		}
+	}
+	return leaves
+}
+
 // NewSet returns a set of some hosts, with room for all.
 func (l *Layout) NewSet(hosts ...int) *bitset.BitSet {
 	set := bitset.New(uint(len(l.Tree.Hosts)))

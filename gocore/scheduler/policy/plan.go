@@ -3,6 +3,8 @@ package policy
 import (
 	"time"
 
+	"sfabric/gocore/scheduler/place"
+
 	"github.com/bits-and-blooms/bitset"
 )
 
@@ -49,9 +51,28 @@ func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
 	if among == nil {
 		return nil
 	}
-	hosts := c.machine.Pack(c.request(among, c.q.EmptyRoom))
+	r := c.request(among, c.q.EmptyRoom)
+	hosts := c.machine.Pack(r)
+	if other := c.packBusyFirst(r); other != nil && c.machine.Leaves(other) <= c.machine.Leaves(hosts) {
+		hosts = other
+	}
 	if hosts == nil {
 		return nil
 	}
 	return []Attempt{{Hosts: c.fabric.NewSet(hosts...), Start: start}}
+}
+
+// packBusyFirst takes the hosts that are busy until the job starts before those that are
+// idle now, which leaves those to later jobs. It returns nil if there is no such choice.
+func (c *choice) packBusyFirst(r *place.Request) []int {
+	busy, choice := r.Free.Difference(c.free), *r
+	switch count := int(busy.Count()); {
+	case r.Room != nil || r.Required != nil || count == 0 || count == int(r.Free.Count()) || int(r.Free.Count()) == r.Nodes:
+		return nil
+	case count >= r.Nodes:
+		choice.Free = busy
+	default:
+		choice.Required = busy
+	}
+	return c.machine.Pack(&choice)
 }
