@@ -65,7 +65,10 @@ func (m *Machine) price(r *Request, hosts []int) priced {
 	}
 	p.cost = m.CostAt(r.Job, len(hosts), p.gbps, hostPrice)
 	p.cost.Locality = (quietValue + r.Value()) * (leafPrice*math.Log2(float64(p.span.leaves)) + podPrice*math.Log2(float64(p.span.pods)))
-	p.cost.Fragmentation = (fitPrice*p.span.leftOver + openPrice*opened + m.staticChance*(sharePrice*p.span.shared+breakPrice*p.span.broken)) / nodes
+	p.cost.Fragmentation = (fitPrice*p.span.leftOver + openPrice*opened) / nodes
+	if p.span.leaves > 1 { // within one leaf a job uses no cable between switches
+		p.cost.Fragmentation += m.staticChance * (sharePrice*p.span.shared + breakPrice*p.span.broken) / nodes
+	}
 	p.cost.Hosts = unfitness / nodes
 	p.total = p.cost.Total()
 	return p

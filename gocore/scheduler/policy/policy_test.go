@@ -269,3 +269,13 @@ func TestBackfillIsNotToldOfAStartOnHostsThatArePartlyTaken(t *testing.T) {
 	q := &Query{Job: jobAt(3, 1), Question: Reserve, Min: 2, Want: 2, Max: 2, Offered: allHosts(s), Free: allHosts(s), Room: []float32{0.1, 0.1}}
 	expect(t, s, q, noon, "all")
 }
+
+func TestQuietJobsOpenASlowLeafBeforeTheyFillAFastOne(t *testing.T) {
+	s := stateOn(treeOf("FDR:18:24:12:6,HDR:18:24:12:6"), "")
+	run(s, []int{432, 433})
+	for _, nodes := range []int{1, 2, 4, 16} {
+		if d := Decide(s, ask(s, jobAt(5, 1), RunNow, nodes), noon); d.Proposal.Chosen.Gbps > 56 {
+			t.Errorf("%d nodes of level 5 took %+v", nodes, d.Proposal.Chosen)
+		}
+	}
+}
