@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"regexp"
 	"strings"
@@ -46,6 +47,19 @@ var token = regexp.MustCompile(strings.Join([]string{
 	`[][{}=,\n]`,
 }, "|"))
 
+// tokens yields each token's start and end, one at a time so that a refusal comes early.
+func tokens(text string) iter.Seq[[2]int] {
+	return func(yield func([2]int) bool) {
+		for at := 0; ; {
+			span := token.FindStringIndex(text[at:])
+			if span == nil || !yield([2]int{at + span[0], at + span[1]}) {
+				return
+			}
+			at += span[1]
+		}
+	}
+}
+
 // extent is the size of a key's full name.
 type extent struct{ depth, bytes int }
 
@@ -66,7 +80,7 @@ func splitWithinLimits(text string) (statements, error) {
 		open    = []extent{{}} // the [table], then each open bracket of the value
 		inValue bool
 	)
-	for _, span := range token.FindAllStringIndex(text, -1) {
+	for span := range tokens(text) {
 		switch text[span[0]] {
 		case '=':
 			current, inValue = open[len(open)-1].plus(words), true
@@ -87,8 +101,11 @@ func splitWithinLimits(text string) (statements, error) {
 			}
 		case ',', '#':
 		default:
-			words = words.plus(extent{1, span[1] - span[0]})
-			continue
+			const mostWords = 1000 // of a line of prose, which is the library's to refuse
+			if words = words.plus(extent{1, span[1] - span[0]}); words.depth <= mostWords {
+				continue
+			}
+			current = words
 		}
 		words = extent{}
 		if current.depth > maxDepth || len(open) > maxDepth {
