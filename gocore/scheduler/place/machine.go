@@ -61,11 +61,14 @@ func (m *Machine) End(id uint32) {
 	}
 }
 
+// KnowsRoutes reports whether routing is static, along known tables.
+func (m *Machine) KnowsRoutes() bool { return m.staticChance == 1 }
+
 // Model is the flow model by which rates are reported. It is never a guess.
 func (m *Machine) Model() *flow.Model { return m.reported().Model }
 
 func (m *Machine) reported() *flow.Network {
-	if m.staticChance < 1 {
+	if !m.KnowsRoutes() {
 		return m.summed
 	}
 	return m.cables

@@ -49,7 +49,7 @@ func (c *choice) startAnywhere(proposal *place.Decision) (attempts []Attempt, wa
 	case proposal != nil:
 		attempts = []Attempt{{Hosts: c.fabric.NewSet(proposal.Hosts...)}}
 	case c.canPlan(c.open):
-		attempts, wait = c.plan(c.open), c.barred
+		attempts, wait = c.plan([]*bitset.BitSet{c.open}, c.now), c.barred
 	default:
 		attempts, wait = c.preferences(startable), c.barred
 	}
@@ -148,7 +148,7 @@ func (c *choice) startOnClaim(claim *claim, d *Decision) (attempts []Attempt, wa
 	default:
 		d.Proposal, d.Cause = nil, cmp.Or(d.Cause, history.NoFreeSet)
 		if claimed != nil && c.canPlan(c.open) {
-			attempts = c.plan(claimed...)
+			attempts = c.plan(claimed, claim.until)
 		}
 	}
 	// Backfill also asks about later starts, so hosts that are free now may not be the job's yet.

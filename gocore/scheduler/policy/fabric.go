@@ -71,8 +71,11 @@ func NewFabric(tree *topology.Tree, nodes []string, c *config.Config) *Fabric {
 // Model is the flow model by which rates are reported.
 func (f *Fabric) Model() *flow.Model { return f.idle.Model() }
 
-// isUniform reports whether all hosts are sound and of one class, so that none is worth a wait.
-func (f *Fabric) isUniform() bool { return len(f.idle.Classes) < 2 && f.broken.None() }
+// isUniform reports whether all hosts are sound and of one class, and no static routes
+// make some sets better than others. Nothing is then worth a wait.
+func (f *Fabric) isUniform() bool {
+	return len(f.idle.Classes) < 2 && f.broken.None() && !f.idle.KnowsRoutes()
+}
 
 // Find returns the index of a host.
 func (f *Fabric) Find(name string) (host int, found bool) {

@@ -1,5 +1,7 @@
 package policy
 
+import "time"
+
 // The forecast of a machine with room. These were fitted by replaying made-up logs and
 // LLNL's Thunder log on fat trees of two and three generations, 70 to 95% busy.
 const (
@@ -25,6 +27,8 @@ const (
 	baseMargin  = 0.025
 	smallMargin = 0.4  // divided by its nodes
 	shortMargin = 0.05 // divided by its time limit in hours
+	// tidyDelay is how much later a job is planned for the sake of fewer leaves.
+	tidyDelay = 2 * time.Hour
 	// elsewhereMargin is the gain for which a job tries another partition first.
 	elsewhereMargin = 0.01
 	// podsCost is what a job loses, beyond its slowest host, by mixing the pods of several classes.

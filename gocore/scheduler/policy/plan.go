@@ -38,28 +38,46 @@ func (c *choice) plansForNow(attempts []Attempt) bool {
 	return len(attempts) > 0 && !attempts[0].Start.IsZero() && !attempts[0].Start.After(c.now)
 }
 
-// plan reserves the first hosts that come free in any of some sets, and of two sets
-// that are as early, in the first. It returns nil if none holds the job.
-func (c *choice) plan(sets ...*bitset.BitSet) []Attempt {
+// plan reserves the first hosts that come free in any of some sets, and of two sets that
+// are as early, in the first. It returns nil if none holds the job. Under static routes, a job
+// that may wait until some time is planned a little later, if it then spans fewer leaves.
+func (c *choice) plan(sets []*bitset.BitSet, until time.Time) []Attempt {
 	var start time.Time
-	var among *bitset.BitSet
+	var earliestSet, free *bitset.BitSet
 	for _, set := range sets {
-		if at, free := c.earliest(set, false); free != nil && (among == nil || at.Before(start)) {
-			start, among = at, free
+		if at, byThen := c.earliest(set, c.now, false); byThen != nil && (free == nil || at.Before(start)) {
+			start, earliestSet, free = at, set, byThen
 		}
 	}
-	if among == nil {
+	if free == nil {
 		return nil
 	}
-	r := c.request(among, c.q.EmptyRoom)
-	hosts := c.machine.Pack(r)
-	if other := c.packBusyFirst(r); other != nil && c.machine.Leaves(other) <= c.machine.Leaves(hosts) {
-		hosts = other
-	}
+	hosts := c.reserveAmong(free)
 	if hosts == nil {
 		return nil
 	}
+	if latest := start.Add(tidyDelay); c.machine.KnowsRoutes() && start.After(c.now) && latest.Before(until) && c.machine.Leaves(hosts) > 1 {
+		_, free = c.earliest(earliestSet, latest, false)
+		if tidier := c.reserveAmong(free); tidier != nil && c.machine.Leaves(tidier) < c.machine.Leaves(hosts) {
+			if at, _ := c.earliest(c.fabric.NewSet(tidier...), c.now, false); !at.IsZero() {
+				hosts, start = tidier, at
+			}
+		}
+	}
 	return []Attempt{{Hosts: c.fabric.NewSet(hosts...), Start: start}}
+}
+
+// reserveAmong packs the job on the fewest leaves of the hosts that will be free.
+func (c *choice) reserveAmong(free *bitset.BitSet) []int {
+	r := c.request(free, c.q.EmptyRoom)
+	hosts := c.machine.Pack(r)
+	if c.machine.KnowsRoutes() { // there, jobs that share leaves lose more than backfill gains
+		return hosts
+	}
+	if other := c.packBusyFirst(r); other != nil && c.machine.Leaves(other) <= c.machine.Leaves(hosts) {
+		return other
+	}
+	return hosts
 }
 
 // packBusyFirst takes the hosts that are busy until the job starts before those that are

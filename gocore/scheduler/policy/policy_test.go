@@ -279,3 +279,19 @@ func TestQuietJobsOpenASlowLeafBeforeTheyFillAFastOne(t *testing.T) {
 		}
 	}
 }
+
+// The leaves are 0 1 | 2 3 | 4 5 | 6 7, and hosts 0, 2, 4 and 6 come free an hour before the rest.
+func TestUnderStaticRoutesAJobIsPlannedLaterOnFewerLeaves(t *testing.T) {
+	tree := synthetic.Routed(synthetic.Spec{Islands: must(synthetic.ParseIslands("HDR:4:2:1:0"))}.Fabric()).Tree(topology.Naming{})
+	for toml, want := range map[string]string{"": "{0,1,2,3} at 14:00, all", "patience = '1h'": "{0,2,4,6} at 13:00, all", "patience = '0s'": "{0,2,4,6} at 13:00, all"} {
+		s, long := stateOn(tree, toml), jobAt(3, 100)
+		long.Limit = 2 * time.Hour
+		s.Begin(&long, []int{1, 3, 5, 7}, noon)
+		run(s, []int{0, 2, 4, 6})
+		survey := Survey{NewPass: true, Pending: []uint32{1, 2}}
+		s.Take(survey, noon)
+		s.Note(new(Decide(s, ask(s, jobAt(3, 2), Reserve, 4), noon)))
+		s.Take(survey, noon)
+		expect(t, s, ask(s, jobAt(3, 1), Reserve, 4), noon, want)
+	}
+}

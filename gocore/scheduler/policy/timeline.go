@@ -45,9 +45,9 @@ func (s *State) rebuildTimeline(keepPending bool) {
 // earliest returns the first time at which some hosts hold the job
 // in one fabric, and those of them that are free by then. They are nil if they never will.
 // asStock counts the pending jobs of the timeline too.
-func (c *choice) earliest(hosts *bitset.BitSet, asStock bool) (at time.Time, free *bitset.BitSet) {
+func (c *choice) earliest(hosts *bitset.BitSet, from time.Time, asStock bool) (at time.Time, free *bitset.BitSet) {
 	for _, part := range c.byFabric(hosts) {
-		if first, byThen := c.earliestIn(part, asStock); byThen != nil && (free == nil || first.Before(at)) {
+		if first, byThen := c.earliestIn(part, from, asStock); byThen != nil && (free == nil || first.Before(at)) {
 			at, free = first, byThen
 		}
 	}
@@ -56,7 +56,7 @@ func (c *choice) earliest(hosts *bitset.BitSet, asStock bool) (at time.Time, fre
 
 // earliestIn goes back in time from the end of all jobs, and takes away each one's hosts,
 // until too few are left.
-func (c *choice) earliestIn(hosts *bitset.BitSet, asStock bool) (time.Time, *bitset.BitSet) {
+func (c *choice) earliestIn(hosts *bitset.BitSet, from time.Time, asStock bool) (time.Time, *bitset.BitSet) {
 	size := place.Size{Nodes: max(c.q.Min, 1), Room: c.q.EmptyRoom}
 	count, room := int(hosts.Count()), 1.0
 	if size.Room != nil {
@@ -68,7 +68,7 @@ func (c *choice) earliestIn(hosts *bitset.BitSet, asStock bool) (time.Time, *bit
 	left := hosts.Clone()
 	words, busy, free := left.Words(), c.busy.Words(), c.free.Words()
 	var taken []place.Chunk // by the releases of one time
-	for i := len(c.timeline) - 1; i >= 0 && c.timeline[i].at > c.now.Unix(); i-- {
+	for i := len(c.timeline) - 1; i >= 0 && c.timeline[i].at > from.Unix(); i-- {
 		r := &c.timeline[i]
 		if i+1 < len(c.timeline) && c.timeline[i+1].at != r.at {
 			taken = taken[:0]
@@ -92,6 +92,9 @@ func (c *choice) earliestIn(hosts *bitset.BitSet, asStock bool) (time.Time, *bit
 			}
 			return time.Unix(r.at, 0), left
 		}
+	}
+	if from.After(c.now) {
+		return from, left
 	}
 	switch now := left.Intersection(c.free); {
 	case c.fitsIn(now, c.q.EmptyRoom):
