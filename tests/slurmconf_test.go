@@ -61,6 +61,9 @@ func TestSlurmConfIsReadAsSlurmctldReadsIt(t *testing.T) {
 	}
 	for _, p := range conf.Partitions {
 		fields := []string{"OverSubscribe=" + p.OverSubscribe, "Default=" + map[bool]string{true: "YES", false: "NO"}[p.Default], fmt.Sprint("TotalNodes=", len(p.Nodes))}
+		if p.OverSubscribe == "EXCLUSIVE" && cluster.Version() >= "26.05" {
+			fields[0] = "Exclusive=NODE"
+		}
 		if p.Nodes != nil {
 			fields = append(fields, "Nodes="+hostlist.Compress(slices.Sorted(slices.Values(p.Nodes))))
 		}

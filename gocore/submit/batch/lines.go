@@ -32,7 +32,7 @@ func (s *Spec) ReadLines(list io.Reader) error {
 	text := &io.LimitedReader{R: transform.NewReader(list, unicode.BOMOverride(transform.Nop)), N: MaxLinesBytes + 1}
 	lines := bufio.NewScanner(text)
 	lines.Buffer(nil, maxLineBytes)
-	lines.Split(splitLine)
+	lines.Split(new(lineSplitter).split)
 	for lines.Scan() {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
@@ -61,16 +61,23 @@ func (s *Spec) ReadLines(list io.Reader) error {
 	return nil
 }
 
-// splitLine ends a line at either line end, so DOS's pair also gives an empty line.
-func splitLine(text []byte, atEOF bool) (advance int, line []byte, err error) {
-	switch end := bytes.IndexAny(text, "\x00\r\n"); {
-	case end >= 0 && text[end] == 0:
+// lineSplitter knows how much of an unfinished line it has searched, since a pipe gives
+// a long one in many small parts.
+type lineSplitter struct{ searched int }
+
+// split ends a line at either line end, so DOS's pair also gives an empty line.
+func (s *lineSplitter) split(text []byte, atEOF bool) (advance int, line []byte, err error) {
+	from := s.searched
+	end := bytes.IndexAny(text[from:], "\x00\r\n")
+	switch s.searched = 0; {
+	case end >= 0 && text[from+end] == 0:
 		return 0, nil, errors.New("the list holds a zero byte; save it as UTF-8 text, one item a line")
 	case end >= 0:
-		return end + 1, text[:end], nil
+		return from + end + 1, text[:from+end], nil
 	case atEOF && len(text) > 0:
 		return len(text), text, nil
 	}
+	s.searched = len(text)
 	return 0, nil, nil
 }
 
