@@ -106,6 +106,7 @@ func TestExplainFollowsTheNeighbours(t *testing.T) {
 		t.Errorf("after a resize: %+v", e.Now)
 	}
 
+	time.Sleep(time.Second) // Slurm keeps whole seconds, and the two jobs must share one
 	c.Cancel(id)
 	explanation(t, c, run("-w n1,n11"))
 	if e := explanation(t, c, id); neighboursOf(e) != other+" on uplink of leaf1" || e.Now.Gbps != 0 || e.Placement.Ended.IsZero() {
