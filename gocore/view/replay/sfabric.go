@@ -32,7 +32,6 @@ type sfabric struct {
 	told  Told
 	// consTres plans the jobs that the policy leaves to it.
 	consTres *Stock
-	pass     int
 }
 
 // Sfabric selects as the plugin does. The fabric is that of the machine's tree, and the table may be nil.
@@ -105,10 +104,7 @@ func (s *sfabric) decide(question policy.Question, o *Offer) policy.Decision {
 		q.Weight = weights
 	}
 	d := policy.Decide(s.state, q, clockAt(o.Now))
-	if s.state.Note(&d); question == policy.Reserve {
-		o.askedInPass = s.pass
-	}
-	if d.Wait == nil {
+	if s.state.Note(&d); d.Wait == nil {
 		return d
 	}
 	if o.retryAt = secondsAt(d.Wait.Until); d.Wait.Until.Equal(d.Terms.FloorUntil) {
@@ -165,25 +161,21 @@ func (s *sfabric) Plan(o *Offer) (*bitset.BitSet, float64) {
 	return s.follow(s.decide(policy.Reserve, o).Attempts, o)
 }
 
-const (
-	// forgottenAfter is the most passes for which the policy counts a job that it is not asked about.
-	forgottenAfter = 3
-	// mostRecalled is enough of a long queue to price the hosts by.
-	mostRecalled = 32
-)
+// mostRecalled is enough of a long queue to price the hosts by.
+const mostRecalled = 32
 
-// survey first asks about the jobs that the replay's shortened passes have left out, so
-// that the policy knows the same queue as under Slurm.
+// survey begins a pass by asking about the first jobs in their order, since the replay's
+// shortened passes leave many out. The policy then knows the same queue as under Slurm,
+// and begins each job's patience at the same time.
 func (s *sfabric) survey(tested []*Queued, now float64, newPass bool) {
 	survey, none := policy.Survey{NewPass: newPass, Pending: make([]uint32, len(tested))}, s.state.Fabric().NewSet()
 	for i, job := range tested {
-		if survey.Pending[i] = job.ID; i < mostRecalled && (job.askedInPass == 0 || s.pass-job.askedInPass >= forgottenAfter) {
-			q := s.query(policy.Reserve, job, none, none)
-			job.askedInPass = s.pass
-			s.state.Note(new(policy.Decide(s.state, q, clockAt(now))))
-		}
+		survey.Pending[i] = job.ID
 	}
-	if s.state.Take(survey, clockAt(now)); newPass {
-		s.pass++
+	if s.state.Take(survey, clockAt(now)); !newPass {
+		return
+	}
+	for _, job := range tested[:min(len(tested), mostRecalled)] {
+		s.state.Note(new(policy.Decide(s.state, s.query(policy.Reserve, job, none, none), clockAt(now))))
 	}
 }

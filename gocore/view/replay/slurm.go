@@ -34,10 +34,8 @@ type Queued struct {
 	reach *bitset.BitSet
 
 	// A Selector that holds the job back says why, and when to try again at the latest.
-	hold    Hold
-	retryAt float64
-	// askedInPass is the follower's own.
-	askedInPass         int
+	hold                Hold
+	retryAt             float64
 	considered, started bool
 }
 
