@@ -80,8 +80,9 @@ func (c *choice) preferences(startable *bitset.BitSet) (attempts []Attempt) {
 	if !c.q.has(Heterogeneous) && c.q.Weight == nil && c.pack() == "" && len(c.machine.Classes) > 1 {
 		options := c.options(sound.Intersection(c.fabric.known))
 		slices.SortStableFunc(options, c.byFloor)
+		most := c.mostNodes(sound.Intersection(c.free))
 		for _, o := range options {
-			if c.mostNodes(o.hosts.Intersection(c.free)) >= c.mostNodes(sound.Intersection(c.free)) || c.q.Want == c.q.Min {
+			if c.q.Want == c.q.Min || c.mostNodes(o.hosts.Intersection(c.free)) >= most {
 				classes = append(classes, o.hosts)
 			}
 		}
@@ -155,12 +156,12 @@ func (c *choice) startOnClaim(claim *claim, d *Decision) (attempts []Attempt, wa
 	if wait == nil && (d.Proposal == nil || c.q.Question == Reserve) {
 		wait = c.describe(claim, "")
 	}
+	startable, victims := c.startable(), NoVictims
+	if claim.floorGbps > 0 {
+		victims = AnyVictims
+	}
 	for _, hosts := range claimed {
-		victims := NoVictims
-		if claim.floorGbps > 0 {
-			victims = AnyVictims
-		}
-		attempts = append(attempts, c.attemptsOn(hosts.Intersection(c.startable()), victims)...)
+		attempts = append(attempts, c.attemptsOn(hosts.Intersection(startable), victims)...)
 	}
 	if c.q.Question == When {
 		attempts = append(attempts, notBefore(c.attemptsOn(c.q.Offered, AnyVictims), claim.until)...)

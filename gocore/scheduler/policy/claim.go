@@ -132,13 +132,18 @@ func (c *choice) isUnwanted(class int) bool {
 	return float64(c.machine.Classes[class].Hosts.IntersectionCardinality(c.idle)) >= c.rivals.byClass[class]+float64(c.nodes())
 }
 
-// usable is the sound hosts of the job's reach that Slurm is giving out. Those that the
-// fabric lacks count as its slowest.
+// inService is the hosts of the job's reach that Slurm is giving out.
+func (c *choice) inService() *bitset.BitSet {
+	hosts := c.reach().Difference(c.down)
+	hosts.InPlaceUnion(c.open) // a reservation's own jobs are offered its nodes
+	return hosts
+}
+
+// usable is the sound hosts in service. Those that the fabric lacks count as its slowest.
 func (c *choice) usable() *bitset.BitSet {
-	usable := c.reach().Difference(c.down)
-	usable.InPlaceUnion(c.open) // a reservation's own jobs are offered its nodes
-	usable.InPlaceDifference(c.fabric.broken)
-	return usable
+	hosts := c.inService()
+	hosts.InPlaceDifference(c.fabric.broken)
+	return hosts
 }
 
 // elsewhereClaim is for a job that has better nodes idle in another of its
@@ -160,16 +165,22 @@ func (c *choice) elsewhereClaim() *claim {
 
 // accepts reports whether a claim lets the job start on a set.
 func (c *choice) accepts(claim *claim, d *place.Decision) bool {
-	if d == nil {
+	if d == nil || !place.Meets(d.Chosen.Gbps, claim.floorGbps) {
 		return false
 	}
-	hosts, cost := c.fabric.NewSet(d.Hosts...), c.costOf(d.Hosts)
+	hosts := c.fabric.NewSet(d.Hosts...)
+	if slices.ContainsFunc(claim.options, func(o option) bool { return o.hosts.IsSuperSet(hosts) }) {
+		return true
+	}
+	if claim.onlyOptions {
+		return false
+	}
+	cost := c.costOf(d.Hosts)
 	if c.fabric.broken.IntersectionCardinality(hosts) > 0 {
 		cost *= 1 + brokenCost
 	}
 	if d.Chosen.Pods > 1 {
 		cost *= 1 + podsCost
 	}
-	within := slices.ContainsFunc(claim.options, func(o option) bool { return o.hosts.IsSuperSet(hosts) })
-	return (within || !claim.onlyOptions && cost <= claim.mostCost) && place.Meets(d.Chosen.Gbps, claim.floorGbps)
+	return cost <= claim.mostCost
 }

@@ -43,15 +43,16 @@ func Decide(s *State, q *Query, now time.Time) Decision {
 		return d
 	}
 
-	c.filter()                             // the hosts that it may have
-	c.priceClasses()                       // what each speed of host is worth to other jobs
-	c.timePatience()                       // when Slurm alone would start it
-	claim := c.claim()                     // the hosts that are worth waiting for, if any
-	d.Proposal, d.Cause = c.propose(claim) // the cheapest set that is free now
+	c.filter()       // the hosts that it may have
+	c.priceClasses() // what each speed of host is worth to other jobs
 	if c.terms.Mode == config.Shadow {
+		d.Proposal, d.Cause = c.proposeAmong(c.free)
 		return d
 	}
 
+	c.timePatience()                       // when Slurm alone would start it
+	claim := c.claim()                     // the hosts that are worth waiting for, if any
+	d.Proposal, d.Cause = c.propose(claim) // the cheapest set that is free now
 	if claim == nil {
 		d.Attempts, d.Wait = c.startAnywhere(d.Proposal)
 	} else {

@@ -25,9 +25,7 @@ func (c *choice) planAsStock() *release {
 		}
 	}
 	if !c.fitsIn(hosts, c.q.EmptyRoom) {
-		among := c.reach().Difference(c.down)
-		among.InPlaceUnion(c.open)
-		if start, hosts = c.earliest(among, c.now, true); hosts == nil {
+		if start, hosts = c.earliest(c.inService(), c.now, true); hosts == nil {
 			return nil
 		}
 	}

@@ -3,9 +3,9 @@ package policy
 import (
 	"time"
 
-	"sfabric/gocore/scheduler/place"
-
 	"github.com/bits-and-blooms/bitset"
+
+	"sfabric/gocore/scheduler/place"
 )
 
 // canPlan reports whether the time limits of the running jobs are all that decides

@@ -42,7 +42,7 @@ func (s *State) rebuildTimeline(keepPending bool) {
 	slices.SortFunc(s.timeline, func(a, b release) int { return cmp.Compare(a.at, b.at) })
 }
 
-// earliest returns the first time at which some hosts hold the job
+// earliest returns the first time, from a given one on, at which some hosts hold the job
 // in one fabric, and those of them that are free by then. They are nil if they never will.
 // asStock counts the pending jobs of the timeline too.
 func (c *choice) earliest(hosts *bitset.BitSet, from time.Time, asStock bool) (at time.Time, free *bitset.BitSet) {
